@@ -1,0 +1,10 @@
+"""Boxes, clicks and vertex drags to polygons and masks, on arrays."""
+
+from polysnap.errors import PolysnapError
+from polysnap.frame import Frame
+from polysnap.options import Options
+from polysnap.prompts import Box, Click, Drag, Prompt
+from polysnap.providers import Provider, load
+from polysnap.shapes import Mask, Polygon
+
+__all__ = ["Box", "Click", "Drag", "Frame", "Mask", "Options", "Polygon", "PolysnapError", "Prompt", "Provider", "load"]

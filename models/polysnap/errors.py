@@ -1,0 +1,2 @@
+class PolysnapError(ValueError):
+    """Input that cannot be used. The message names the cause and is fit to show to a user."""

@@ -1,0 +1,41 @@
+"""The interface that every segmenter has, and the table of them."""
+
+from pkgutil import resolve_name
+from typing import Protocol
+
+from polysnap.errors import PolysnapError
+from polysnap.frame import Frame
+from polysnap.options import DEFAULTS, Options
+from polysnap.prompts import Drag, Prompt
+from polysnap.shapes import Mask, Polygon
+
+
+class Provider(Protocol):
+    """Threads may share one provider. An answer depends on the arguments alone."""
+
+    def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
+        """One simple polygon inside the frame for each sizeable part of the object, the largest first."""
+
+    def mask(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> Mask | None:
+        """The object's pixels, or None if nothing is there."""
+
+    def repair(self, frame: Frame, drag: Drag, options: Options = DEFAULTS) -> Polygon:
+        """The ring with the stretch around the moved vertex predicted again. Other vertices are returned as given."""
+
+
+# By name, so that importing polysnap does not import torch.
+PROVIDERS = {
+    "auto": "polysnap.polygon_rnn.provider:PolygonRnnProvider",
+    "polygon-rnn": "polysnap.polygon_rnn.provider:PolygonRnnProvider",
+}
+_loaded: dict[str, Provider] = {}
+
+
+def load(name: str = "auto") -> Provider:
+    """The named provider, built on first use."""
+    if name not in PROVIDERS:
+        raise PolysnapError(f"Unknown provider {name!r}. Choose from {', '.join(PROVIDERS)}.")
+    target = PROVIDERS[name]
+    if target not in _loaded:
+        _loaded[target] = resolve_name(target)()
+    return _loaded[target]

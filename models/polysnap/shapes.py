@@ -1,0 +1,45 @@
+"""What providers return. Coordinates are `(x, y)` pixels, and pixel (0, 0) covers the square from 0 to 1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from polysnap.errors import PolysnapError
+
+Points = NDArray[np.float64]
+"""Shape (n, 2)."""
+
+
+def as_ring(points: ArrayLike) -> Points:
+    ring = np.array(points, dtype=np.float64)
+    if ring.ndim != 2 or ring.shape[1] != 2 or len(ring) < 3 or not np.isfinite(ring).all():
+        raise PolysnapError("A polygon needs three or more finite (x, y) points.")
+    return ring
+
+
+@dataclass(frozen=True, eq=False)
+class Polygon:
+    """A closed ring whose first point is not repeated. `score` estimates its IoU with the object."""
+
+    points: Points
+    score: float = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", as_ring(self.points))
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """A (height, width) window of a frame, so that a small object on a large photo stays small."""
+
+    pixels: NDArray[np.bool_]
+    left: int = 0
+    top: int = 0
+    score: float = 1.0
+
+    def in_frame(self, width: int, height: int) -> NDArray[np.bool_]:
+        whole = np.zeros((height, width), dtype=np.bool_)
+        rows, columns = self.pixels.shape
+        whole[self.top : self.top + rows, self.left : self.left + columns] = self.pixels
+        return whole

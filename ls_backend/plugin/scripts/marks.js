@@ -1,0 +1,72 @@
+// Paints pins and clicks on the layer that holds the selected region. The editor redraws that layer
+// whenever the region, the zoom or the rotation changes, so the marks cannot lag behind.
+
+import { clicksOn } from "./clicks.js";
+import { imagesOf } from "./editor.js";
+import { pinnedIndices } from "./pins.js";
+import { isPolygon } from "./regions.js";
+import { activeTarget } from "./target.js";
+
+const RADIUS = 6;
+const PIN = "#ff9500";
+const INCLUDED = "#1db954";
+const EXCLUDED = "#e5202a";
+
+/** @type {WeakMap<KonvaNode, {annotation: Annotation, image: ImageTag, marks: string}>} */
+const layers = new WeakMap();
+
+/**
+ * @param {Annotation} annotation
+ * @param {(paint: (open: Annotation) => void) => () => void} guard Wraps a listener that the editor will call.
+ */
+export function refreshMarks(annotation, guard) {
+  for (const image of imagesOf(annotation)) {
+    const layer = image.stageRef?.findOne(".selection-regions-layer");
+    if (!layer) continue;
+    const last = layers.get(layer);
+    const marks = JSON.stringify(marksOn(annotation, image));
+    layers.set(layer, { annotation, image, marks });
+    if (!last) layer.on("draw", guard((open) => paint(open, layer)));
+    if (last?.marks !== marks) layer.batchDraw();
+  }
+}
+
+/**
+ * @param {Annotation} annotation
+ * @param {ImageTag} image
+ */
+function marksOn(annotation, image) {
+  const pins = annotation.selectedRegions
+    .filter((region) => isPolygon(region) && !region.hidden && image.regs.includes(region))
+    .flatMap((polygon) => pinnedIndices(polygon).map((index) => polygon.points[index]));
+  const target = activeTarget(annotation);
+  const clicks = target?.object === image ? clicksOn(annotation, target) : [];
+  return [
+    ...pins.map(({ x, y }) => ({ x, y, colour: PIN, sign: "" })),
+    ...clicks.map(({ x, y, positive }) => ({ x, y, colour: positive ? INCLUDED : EXCLUDED, sign: positive ? "+" : "−" })),
+  ];
+}
+
+/**
+ * @param {Annotation} open
+ * @param {KonvaNode} layer
+ */
+function paint(open, layer) {
+  const shown = layers.get(layer);
+  const context = layer.getNativeCanvasElement().getContext("2d");
+  if (shown?.annotation !== open || !shown.image.stageRef || !context) return;
+  const { image } = shown;
+  context.save();
+  Object.assign(context, { strokeStyle: "#fff", lineWidth: 2, font: "bold 12px sans-serif", textAlign: "center" });
+  for (const { x, y, colour, sign } of marksOn(open, image)) {
+    const [left, top] = image.zoomOriginalCoords([image.internalToCanvasX(x), image.internalToCanvasY(y)]);
+    context.beginPath();
+    context.arc(left, top, RADIUS, 0, 2 * Math.PI);
+    context.fillStyle = colour;
+    context.fill();
+    context.stroke();
+    context.fillStyle = "#fff";
+    context.fillText(sign, left, top + 4);
+  }
+  context.restore();
+}

@@ -1,0 +1,1 @@
+"""Segmentation from colour and depth, with no neural network."""

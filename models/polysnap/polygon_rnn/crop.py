@@ -1,0 +1,55 @@
+"""The window of a frame that the networks look at."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from polysnap.shapes import Points
+
+SIDE = 384
+"""Pixels across the encoder's input."""
+GRID = SIDE // 4
+"""Cells across the hints and the evidence."""
+
+CONTEXT, CONTEXT_PIXELS = 1.2, 12
+SCALES_PER_OCTAVE, POSITIONS_PER_SIDE = 3, 8
+
+
+@dataclass(frozen=True)
+class Crop:
+    """In pixels. Its *unit* coordinates run from 0 to 1 across it."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @staticmethod
+    def around(points: Points, frame_size: tuple[int, int]) -> "Crop":
+        """Snapped to a lattice of scales and positions, so that a box and its corrections mostly share one encoding."""
+        low, high = np.clip([points.min(0), points.max(0)], 0, frame_size)
+        wanted = CONTEXT * (high - low).max() + CONTEXT_PIXELS
+        side = 2 ** (math.ceil(SCALES_PER_OCTAVE * math.log2(wanted)) / SCALES_PER_OCTAVE)
+        step = side / POSITIONS_PER_SIDE
+        size = np.minimum(round(side), frame_size)
+        corner = np.clip(np.round((low + high) / 2 / step) * step - side / 2, 0, frame_size - size).round()
+        return Crop(*map(int, corner), *map(int, size))
+
+    def to_unit(self, pixels: Points) -> Points:
+        return (pixels - (self.left, self.top)) / (self.width, self.height)
+
+    def to_pixels(self, unit: Points) -> Points:
+        return unit * (self.width, self.height) + (self.left, self.top)
+
+    def cut(self, image: NDArray[Any], side: int = SIDE) -> NDArray[Any]:
+        """This window of a frame-sized array, resized to a square."""
+        window = image[self.top : self.top + self.height, self.left : self.left + self.width]
+        if max(self.width, self.height) <= side:
+            return cv2.resize(window, (side, side), interpolation=cv2.INTER_CUBIC)
+        # Sampling at four times the size and averaging that takes the same time for any window.
+        sampled = cv2.resize(window, (4 * side, 4 * side), interpolation=cv2.INTER_LINEAR)
+        return cv2.resize(sampled, (side, side), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,68 @@
+"""Runs the recurrent decoder along the evidence's boundary."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from polysnap.fitting import Indices, Track
+from polysnap.geometry import diagonal
+from polysnap.outline import ring_track, sharpness, simple_ring, trace
+from polysnap.polygon_rnn.encoder import Features
+from polysnap.polygon_rnn.layers import channels_first
+from polysnap.polygon_rnn.observer import Evidence
+from polysnap.polygon_rnn.rnn import PolygonRnn, Sight, State
+from polysnap.polygon_rnn.runtime import mixed_precision
+from polysnap.polygon_rnn.walk import Walk, Window
+from polysnap.shapes import Points
+
+
+class Decoder:
+    """The recurrent network, looking at one object's evidence."""
+
+    def __init__(self, network: PolygonRnn, features: Features, evidence: Evidence, detail: float) -> None:
+        self.network, self.features, self.evidence, self.detail = network, features, evidence, detail
+        self.device = features.coarse.device
+        self.parts = [evidence.to_pixels(part) for part in trace(evidence.logits)]
+        self.diagonal = diagonal(np.vstack(self.parts)) if self.parts else 0.0
+        self.bounds = evidence.crop.to_pixels(np.array([[0.0, 0.0], [1.0, 1.0]]))
+
+    def rings(self) -> list[Points]:
+        """A simple clockwise ring for each part."""
+        rings = []
+        for part in self.parts:
+            window = Window.around(part)
+            sight = self.look(window)
+            track = ring_track(part, self.first_vertex(part, window, sight), self.diagonal, self.detail)
+            rings.append(simple_ring(track, self.follow(track, window, sight), *self.bounds))
+        return [ring for ring in rings if ring is not None]
+
+    def stretch(self, path: Points, window: Window) -> Points:
+        """The vertices between the two ends of a path that runs clockwise in the window."""
+        track = Track(path, self.diagonal, self.detail)
+        vertices: Points = track.settled(self.follow(track, window, self.look(window)))[1:-1].clip(*self.bounds)
+        return vertices
+
+    def look(self, window: Window) -> Sight:
+        arrays = self.evidence.logits, window.within(self.evidence.crop)
+        logits, windows = (torch.from_numpy(array[None]).to(self.device) for array in arrays)
+        with torch.inference_mode(), mixed_precision(self.device):
+            return self.network.look(self.features, logits, windows)
+
+    @staticmethod
+    def first_vertex(part: Points, window: Window, sight: Sight) -> int:
+        """The sharpest of the part's points in the cell that the first-vertex head likes best."""
+        liking = sight.vertices[0].cpu().numpy()[window.cells(part)]
+        return int(np.where(liking == liking.max(), sharpness(part), -1).argmax())
+
+    def follow(self, track: Track, window: Window, sight: Sight) -> Indices:
+        walk, state = Walk(track, window), self.network.start(sight.gates)
+        with torch.inference_mode(), mixed_precision(self.device):
+            while not walk.is_done:
+                logits, state = self.step(sight, walk, state)
+                walk.advance(int(walk.choices[logits[walk.choices].argmax()]))
+        return walk.chosen()
+
+    def step(self, sight: Sight, walk: Walk, state: State) -> tuple[NDArray[np.float32], State]:
+        maps = channels_first(torch.from_numpy(walk.maps()[None]).to(self.device))
+        logits, state = self.network.step(sight.gates, maps, state)
+        return logits[0].cpu().numpy(), state

@@ -1,0 +1,181 @@
+"""Chooses a crop for a prompt, encodes it, and asks the evidence network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from polysnap.cache import ByteCache
+from polysnap.frame import Frame
+from polysnap.options import Options
+from polysnap.polygon_rnn.crop import GRID, SIDE, Crop
+from polysnap.polygon_rnn.encoder import Encoder, Features
+from polysnap.polygon_rnn.evidence import EvidenceNetwork
+from polysnap.polygon_rnn.hints import Coverage, HintBatch, Hints, coverage, shrunk
+from polysnap.polygon_rnn.runtime import mixed_precision
+from polysnap.prompts import Box, Click, Prompt
+from polysnap.shapes import Mask, Points, Polygon
+
+FEATURE_CACHE_BYTES, CLICK_CACHE_BYTES = 128 << 20, 16 << 20
+MAX_ZOOMS = 3
+TOO_WIDE = 2.0
+"""A crop this many times the side that its object needs is worth encoding again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """`logits` (GRID, GRID) spans the crop and is positive on the object. `score` is the expected IoU."""
+
+    crop: Crop
+    hints: Hints
+    logits: NDArray[np.float32]
+    score: float
+
+    def to_pixels(self, cells: Points) -> Points:
+        return self.crop.to_pixels(cells / GRID)
+
+    def extent(self) -> Points:
+        """The corners of the box round the object, or none if there is no object."""
+        x, y, width, height = cv2.boundingRect((self.logits > 0).astype(np.uint8))
+        return self.to_pixels(np.array([[x, y], [x + width, y + height]] if width else np.empty((0, 2))))
+
+    def mask(self) -> Mask | None:
+        crop, ones = self.crop, np.ones(2)
+        if not len(extent := self.extent()):
+            return None
+        margin = self.to_pixels(ones) - self.to_pixels(0 * ones)
+        low, high = np.clip([extent[0] - margin, extent[1] + margin], crop.to_pixels(0 * ones), crop.to_pixels(ones))
+        left, top = map(int, low)
+        pixels = _warped(self.logits, crop, Crop(left, top, *map(int, np.ceil(high) - (left, top))), None) > 0
+        return Mask(pixels, left, top, self.score) if pixels.any() else None
+
+
+Adjust = Callable[[Frame, Evidence, Options], NDArray[np.float32]]
+"""Returns the evidence's logits with other knowledge, such as depth, joined in."""
+
+
+class Observer:
+    def __init__(self, encoder: Encoder, network: EvidenceNetwork, adjust: Adjust | None = None) -> None:
+        self.encoder, self.network, self.adjust = encoder, network, adjust
+        self._features = ByteCache[Features](FEATURE_CACHE_BYTES, lambda levels: sum(x.nbytes for x in levels))
+        self._after_clicks = ByteCache[Evidence](CLICK_CACHE_BYTES, lambda evidence: 3 * evidence.logits.nbytes)
+
+    def features(self, frame: Frame, crop: Crop) -> Features:
+        return self._features.get((frame.key, crop), lambda: self.encoder(crop.cut(frame.rgb)))
+
+    def look(self, frame: Frame, crop: Crop, hints: Hints, options: Options) -> Evidence:
+        features, device = self.features(frame, crop), self.encoder.device
+        with torch.inference_mode(), mixed_precision(device):
+            logits, score = self.network(features, HintBatch.of([hints], device))
+        evidence = Evidence(crop, hints, logits[0].cpu().numpy(), score.item())
+        return replace(evidence, logits=self.adjust(frame, evidence, options)) if self.adjust else evidence
+
+    def observe(self, frame: Frame, prompt: Prompt, options: Options) -> Evidence | None:
+        """None if the prompt points at nothing."""
+        if prompt.box is not None and not np.ptp(prompt.box.corners.clip(0, frame.size), axis=0).all():
+            return None
+        if prompt.previous is not None:
+            return self._follow(frame, prompt.box, prompt.clicks, prompt.previous, options)
+        if prompt.box is None and not any(click.positive for click in prompt.clicks):
+            return None
+        # Each click corrects the answer to those before it, as the annotator saw it. A cold cache replays them.
+        evidence = None
+        first = 0 if prompt.box else 1 + [click.positive for click in prompt.clicks].index(True)
+        for count in range(first, len(prompt.clicks) + 1):
+            clicks = prompt.clicks[:count]
+            follow = partial(self._follow, frame, prompt.box, clicks, evidence, options)
+            evidence = self._after_clicks.get((frame.key, prompt.box, clicks, options), follow)
+        return evidence
+
+    def _follow(
+        self,
+        frame: Frame,
+        box: Box | None,
+        clicks: tuple[Click, ...],
+        previous: Evidence | Polygon | Mask | None,
+        options: Options,
+    ) -> Evidence:
+        """Answers one prompt, zooming in or out until the crop suits the object."""
+        positives, negatives = (
+            np.reshape([(click.x, click.y) for click in clicks if click.positive == sign], (-1, 2))
+            for sign in (True, False)
+        )
+        marked = np.vstack([positives, box.corners]) if box else positives
+        known = np.vstack([marked, _extent(previous)])
+        if isinstance(previous, Evidence) and _suits(previous.crop, known, frame):
+            crop = previous.crop
+        elif box or len(known) > len(marked):
+            crop = Crop.around(known, frame.size)
+        else:
+            crop = Crop(0, 0, *frame.size)
+
+        for _ in range(1 + MAX_ZOOMS):
+            hints = Hints(
+                box=crop.to_unit(box.corners) if box else None,
+                positives=crop.to_unit(positives),
+                negatives=_inside(crop.to_unit(negatives)),
+                previous=_coverage(previous, crop),
+            )
+            evidence = self.look(frame, crop, hints, options)
+            found = np.vstack([marked, evidence.extent()])
+            if box or not len(found) or _suits(crop, found, frame):
+                break
+            # An object that was seen small, or cut off, may be larger than it looked.
+            margin = 0.1 * np.ptp(found, axis=0) + max(crop.width, crop.height) / GRID
+            crop = Crop.around(np.vstack([found - margin, found + margin]), frame.size)
+        return evidence
+
+
+def _suits(crop: Crop, points: Points, frame: Frame) -> bool:
+    """Whether the points fill enough of the crop and keep off its edges, save those that are the frame's."""
+    low, high = crop.to_unit(np.array([points.min(0), points.max(0)]))
+    frame_low, frame_high = crop.to_unit(np.array([(0, 0), frame.size]))
+    is_clear = ((low > 0.5 / GRID) | (frame_low == 0)).all() and ((high < 1 - 0.5 / GRID) | (frame_high == 1)).all()
+    needed = Crop.around(points, frame.size)
+    return bool(is_clear) and max(crop.width, crop.height) < TOO_WIDE * max(needed.width, needed.height)
+
+
+def _inside(unit: Points) -> Points:
+    inside: Points = unit[((unit >= 0) & (unit <= 1)).all(1)]
+    return inside
+
+
+def _extent(shape: Evidence | Polygon | Mask | None) -> Points:
+    if isinstance(shape, Evidence):
+        return shape.extent()
+    if isinstance(shape, Polygon):
+        return shape.points
+    if shape is None or not shape.pixels.any():
+        return np.empty((0, 2))
+    x, y, width, height = cv2.boundingRect(shape.pixels.astype(np.uint8))
+    return np.array([[x, y], [x + width, y + height]], dtype=np.float64) + np.array([shape.left, shape.top])
+
+
+def _coverage(shape: Evidence | Polygon | Mask | None, crop: Crop) -> Coverage | None:
+    if shape is None:
+        return None
+    if isinstance(shape, Polygon):
+        return coverage(crop.to_unit(shape.points))
+    if isinstance(shape, Evidence):
+        covered = _warped(shape.logits, shape.crop, crop, SIDE, outside=-8) > 0
+    else:
+        window = Crop(shape.left, shape.top, shape.pixels.shape[1], shape.pixels.shape[0])
+        covered = _warped(shape.pixels.astype(np.uint8) * np.uint8(255), window, crop, SIDE, outside=0) > 127
+    return shrunk(covered) if covered.any() else None
+
+
+def _warped(
+    values: NDArray[np.float32 | np.uint8], source: Crop, target: Crop, side: int | None, outside: float | None = None
+) -> NDArray[np.float32]:
+    """An array that spans `source`, sampled across `target`: as a square of `side`, or else pixel by pixel."""
+    size = (side, side) if side else (target.width, target.height)
+    first, last = source.to_unit(target.to_pixels(np.array([[0.0, 0.0], [1.0, 1.0]]))) * values.shape[::-1]
+    scale = (last - first) / size
+    matrix = np.column_stack([np.diag(scale), first + scale / 2 - 0.5])
+    border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(values, matrix, size, flags=flags, borderMode=border, borderValue=[outside or 0]))

@@ -1,0 +1,172 @@
+"""After a drag: which stretch of the outline to predict again, and whether the prediction is worth having."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import map_coordinates
+
+from polysnap.geometry import (
+    closed,
+    diagonal,
+    distances_along,
+    is_simple,
+    pairwise_distances,
+    resampled,
+    signed_area,
+)
+from polysnap.polygon_rnn.crop import GRID, Crop
+from polysnap.polygon_rnn.decoding import Decoder
+from polysnap.polygon_rnn.hints import Hints, coverage
+from polysnap.polygon_rnn.observer import Evidence
+from polysnap.polygon_rnn.walk import Window
+from polysnap.prompts import Drag
+from polysnap.shapes import Points
+
+NUDGE_PIXELS, NUDGE_SHARE = 2.5, 0.02
+"""A drag that is short both in pixels and as a share of the diagonal is fine-tuning, and is left alone."""
+REACH = 25.0
+"""How far along the outline a repair may go on each side, in lengths of the drag."""
+VERTEX_PRICE, LEAST_GAIN = 0.0006, 0.0008
+"""In IoU: what the evidence must promise for each vertex that a repair replaces, and for any repair at all."""
+MAX_UNTANGLED = 12
+
+
+def undragged(drag: Drag) -> Points:
+    ring = drag.points.copy()
+    ring[drag.index] = drag.origin
+    return ring
+
+
+def drag_length(drag: Drag) -> float:
+    return float(np.hypot(*(drag.points[drag.index] - drag.origin)))
+
+
+def is_nudge(drag: Drag) -> bool:
+    return drag_length(drag) <= min(NUDGE_PIXELS, NUDGE_SHARE * diagonal(drag.points))
+
+
+def drag_hints(drag: Drag, crop: Crop) -> Hints:
+    pins = [*(index for index in drag.pinned if index != drag.index), drag.index]
+    return Hints(
+        pins=crop.to_unit(drag.points[pins]),
+        previous=coverage(crop.to_unit(drag.points)),
+        undragged=coverage(crop.to_unit(undragged(drag))),
+    )
+
+
+class Worth:
+    """The IoU that the evidence expects from the area beside a path.
+
+    By Green's theorem it is an integral along the path, so stretches are compared without drawing any mask.
+    """
+
+    SAMPLES = np.linspace(0, 1, 49)[1::2]
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.crop = evidence.crop
+        favour = np.tanh(evidence.logits / 2)
+        self._row_sums = np.pad(favour.cumsum(1), ((0, 0), (1, 0))) / max(1, (favour + 1).sum() / 2)
+
+    def of_sides(self, starts: Points, ends: Points) -> NDArray[np.float64]:
+        starts, ends = self.crop.to_unit(starts) * GRID, self.crop.to_unit(ends) * GRID
+        x, y = starts.T[..., None] + (ends - starts).T[..., None] * self.SAMPLES
+        sums = map_coordinates(self._row_sums, [y - 0.5, x], order=1, mode="nearest", output=np.float64)
+        worth: NDArray[np.float64] = sums.mean(1) * (ends - starts)[:, 1]
+        return worth
+
+    def along(self, path: Points) -> NDArray[np.float64]:
+        """From the path's start to each of its points. Round a clockwise ring, the last is the ring's worth."""
+        return np.concatenate([[0], self.of_sides(path[:-1], path[1:]).cumsum()])
+
+
+@dataclass(frozen=True)
+class Patch:
+    """On one side of the moved vertex, `vertices` take the place of the next `replaced` ones."""
+
+    vertices: Points
+    replaced: int = 0
+    gain: float = 0.0
+
+
+NO_PATCH = Patch(np.empty((0, 2)))
+
+
+def repaired(drag: Drag, decoder: Decoder) -> Points:
+    """The ring with the best simple repair that keeps every pin, or else as it was dragged."""
+    count = len(drag.points)
+    pinned = (np.array([drag.index, *drag.pinned]) - drag.index) % count
+    # How many vertices lie between the moved one and the next pin, going forwards and going backwards.
+    free = [int(((direction * pinned - 1) % count).min()) for direction in (1, -1)]
+    ahead, behind = _patches(drag, decoder, free)
+
+    pairs = [(ahead, behind), (ahead, NO_PATCH), (NO_PATCH, behind)]
+    pairs.sort(key=lambda pair: -pair[0].gain - pair[1].gain)
+    if is_simple(drag.points):
+        pairs = [pair for pair in pairs if all(patch is NO_PATCH or patch.gain > LEAST_GAIN for patch in pair)]
+    else:
+        # A crossed ring is of no use, so failing all else, drop as few neighbours as will untangle it.
+        counts = [
+            (a, b) for a in range(min(free[0], MAX_UNTANGLED) + 1) for b in range(min(free[1], MAX_UNTANGLED) + 1)
+        ]
+        pairs += [(Patch(NO_PATCH.vertices, a), Patch(NO_PATCH.vertices, b)) for a, b in sorted(counts, key=sum)]
+    rings = (_patched(drag, *pair) for pair in pairs if pair[0].replaced + pair[1].replaced < count - 1)
+    return next((ring for ring in rings if is_simple(ring)), drag.points)
+
+
+def _patched(drag: Drag, ahead: Patch, behind: Patch) -> Points:
+    ring = np.roll(drag.points, -drag.index, axis=0)
+    kept = ring[1 + ahead.replaced : len(ring) - behind.replaced]
+    patched = np.vstack([ring[:1], ahead.vertices, kept, behind.vertices[::-1]])
+    # The ring starts where it did, if that vertex is still there.
+    return np.roll(patched, -int((patched == drag.points[0]).all(1).argmax()), axis=0)
+
+
+def _patches(drag: Drag, decoder: Decoder, free: list[int]) -> list[Patch]:
+    """The best patch going forwards through the vertices, and the best going backwards."""
+    if not decoder.parts:
+        return [NO_PATCH, NO_PATCH]
+    ring = np.roll(drag.points, -drag.index, axis=0)
+    probes = resampled(closed(ring), 40)
+    boundary = min(decoder.parts, key=lambda part: pairwise_distances(probes, part).min(1).mean())
+    boundary = resampled(closed(boundary), 2 * len(boundary))[:-1]
+    boundary = closed(np.roll(boundary, -int(pairwise_distances(ring[:1], boundary).argmin()), axis=0))
+    winding = 1 if signed_area(undragged(drag)) >= 0 else -1
+    worth, patches = Worth(decoder.evidence), []
+    spare = len(ring) - 2
+    for direction, free_count in zip((1, -1), free, strict=True):
+        turn = direction * winding
+        old = closed(ring)[::direction][: min(free_count, spare, 2 * len(ring) // 3) + 2]
+        path, replaced = _rejoin(old, boundary[::turn], turn, worth, REACH * drag_length(drag))
+        vertices = decoder.stretch(path, Window.around(np.vstack([boundary, path]), mirrored=turn < 0))
+        gain = worth.along(np.vstack([old[0], vertices, old[replaced + 1]]))[-1] - worth.along(old[: replaced + 2])[-1]
+        patches.append(Patch(vertices, replaced, turn * gain))
+        spare -= replaced if turn * gain > LEAST_GAIN else 0
+    return patches
+
+
+def _rejoin(old: Points, boundary: Points, turn: int, worth: Worth, reach: float) -> tuple[Points, int]:
+    """The path along the boundary to the old vertex that is best rejoined, and how many vertices it passes by.
+
+    Both paths start at the moved vertex. `turn` is 1 if they run clockwise, else -1.
+    """
+    boundary = boundary[: 3 * len(boundary) // 4]
+    goals = old[1 : 2 + np.count_nonzero(distances_along(old)[1:-1] < reach)]
+    exits = pairwise_distances(goals, boundary).argmin(1)
+    by_boundary = worth.of_sides(old[:1], boundary[:1]) + worth.along(boundary)[exits]
+    by_boundary += worth.of_sides(boundary[exits], goals)
+    gains = turn * (by_boundary - worth.along(old)[1 : len(goals) + 1]) - VERTEX_PRICE * np.arange(len(goals))
+    replaced = int(gains.argmax())
+    return _bent(boundary[: exits[replaced] + 1], old[0], goals[replaced]), replaced
+
+
+def _bent(path: Points, start: Points, end: Points) -> Points:
+    """The path, drawn smoothly aside at each end to meet `start` and `end`."""
+    along = distances_along(path)
+    if along[-1] == 0:
+        return np.array([start, end])
+    bent = path.copy()
+    for offset, distance in ((start - path[0], along), (end - path[-1], along[-1] - along)):
+        span = min(along[-1], 4 * np.hypot(*offset) + 1e-9)
+        bent += np.maximum(0, 1 - distance / span)[:, None] * offset
+    return bent

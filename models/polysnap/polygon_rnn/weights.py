@@ -1,0 +1,55 @@
+"""The trained networks, and the file that stores them."""
+
+import os
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import nn
+
+from polysnap.errors import PolysnapError
+from polysnap.polygon_rnn.evidence import EvidenceNetwork, MaskDecoder
+from polysnap.polygon_rnn.pretrained import REPOSITORY, REVISION
+from polysnap.polygon_rnn.rnn import PolygonRnn
+
+SHIPPED = Path(__file__).parent.parent / "weights" / "default.safetensors"
+FORMAT_VERSION = "1"
+
+
+class Networks(nn.Module):
+    def __init__(self, decoder: MaskDecoder) -> None:
+        super().__init__()
+        self.evidence = EvidenceNetwork(decoder)
+        self.rnn = PolygonRnn()
+
+    def placed(self, device: torch.device) -> "Networks":
+        networks: Networks = self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return networks
+
+
+def save_weights(networks: Networks, path: Path) -> None:
+    """Replaces the file in one step, so that a reader never meets half of it."""
+    halved = {name: value.detach().cpu().half().contiguous() for name, value in networks.state_dict().items()}
+    partial = path.with_name(path.name + ".part")
+    partial.write_bytes(save(halved, {"polysnap_format": FORMAT_VERSION, "encoder": f"{REPOSITORY}@{REVISION}"}))
+    partial.replace(path)
+
+
+def load_weights(path: Path | None = None) -> Networks:
+    """From `path`, or else the file that POLYSNAP_WEIGHTS names, or else the shipped one."""
+    path = path or Path(os.environ.get("POLYSNAP_WEIGHTS") or SHIPPED)
+    networks = Networks(MaskDecoder())
+    try:
+        with safe_open(path, "pt") as file:
+            version = (file.metadata() or {}).get("polysnap_format")
+            if version is None:
+                raise PolysnapError(f"{path} was not written by `polysnap train`.")
+            if version != FORMAT_VERSION:
+                raise PolysnapError(
+                    f"{path} has format {version}; this release reads {FORMAT_VERSION}. Upgrade Polysnap."
+                )
+            networks.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise PolysnapError(f"The weights in {path} cannot be read: {error}") from error
+    return networks

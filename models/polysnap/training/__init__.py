@@ -1,0 +1,1 @@
+"""Training of the evidence network and the recurrent decoder."""

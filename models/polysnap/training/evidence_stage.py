@@ -1,0 +1,84 @@
+"""Teaches the evidence network to answer boxes, clicks and drags."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from polysnap.geometry import iou
+from polysnap.outline import rasterise
+from polysnap.polygon_rnn.encoder import Features
+from polysnap.polygon_rnn.evidence import EvidenceNetwork
+from polysnap.polygon_rnn.hints import HintBatch, Hints
+from polysnap.polygon_rnn.runtime import mixed_precision
+from polysnap.training import episodes
+from polysnap.training.episodes import Round
+from polysnap.training.examples import TRUTH_SIDE, Example, ExamplePool, at_truth_size
+
+BATCH = 8
+WAITING_ROUNDS = 48
+"""Follow-up rounds wait in line, so that neighbouring batches do not hold the same objects."""
+
+
+def answer(network: EvidenceNetwork, rounds: Sequence[Round]) -> tuple[Tensor, Tensor]:
+    features = Features.batch([each.example.features for each in rounds])
+    device = features.coarse.device
+    with mixed_precision(device):
+        logits, expected_iou = network(features, HintBatch.of([each.hints for each in rounds], device))
+    return logits, expected_iou
+
+
+class EvidenceStage:
+    name = "evidence"
+    steps_per_new_example = 2
+
+    def __init__(self, network: EvidenceNetwork, pool: ExamplePool) -> None:
+        self.network, self.pool = network, pool
+        self.waiting: deque[Round] = deque()
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        added = [value for name, value in self.network.named_parameters() if not name.startswith("decoder.")]
+        return [{"params": list(self.network.decoder.parameters()), "lr": 1.5e-4}, {"params": added, "lr": 1.2e-3}]
+
+    def loss(self) -> Tensor:
+        random = self.pool.random
+        rounds = [self.waiting.popleft() for _ in range(min(BATCH, max(0, len(self.waiting) - WAITING_ROUNDS)))]
+        rounds += [episodes.first_round(self.pool.pick(), random) for _ in range(BATCH - len(rounds))]
+        logits, expected_iou = answer(self.network, rounds)
+        logits = at_truth_size(logits)
+
+        masks = (logits > 0).cpu().numpy()
+        following = (episodes.next_round(each, mask, random) for each, mask in zip(rounds, masks, strict=True))
+        self.waiting.extend(filter(None, following))
+        true_iou = logits.new_tensor([iou(mask, each.example.mask) for each, mask in zip(rounds, masks, strict=True)])
+
+        target = torch.from_numpy(np.stack([each.target for each in rounds])).to(logits) / 255
+        chance, area = logits.sigmoid(), target.sum((1, 2))
+        overlap = (chance * target).sum((1, 2))
+        soft_iou = overlap / (chance.sum((1, 2)) + area - overlap)
+        entropy = F.binary_cross_entropy_with_logits(logits, target, reduction="none").sum((1, 2))
+        # By area, as IoU is: a thin object counts as much as a fat one.
+        mask_loss = 0.6 * entropy / (area + 0.04 * TRUTH_SIDE**2) + 1 - soft_iou
+        return mask_loss.mean() + F.mse_loss(expected_iou, true_iou)
+
+    @torch.no_grad()
+    def validate(self, examples: Sequence[Example]) -> dict[str, float]:
+        """Mean IoU of the masks from a box, from one drag after it (and that drag alone), and from one click."""
+        random, figures = np.random.default_rng(0), defaultdict(list)
+        for example in examples:
+            box = Round(example, Hints(box=example.box))
+            from_box = self._mask(box)
+            click = episodes.click_round(Round(example, Hints()), np.zeros_like(from_box), random)
+            masks = {"box": from_box, "click": self._mask(click)}
+            if (drag := episodes.drag_round(box, from_box, random)) and drag.dragged is not None:
+                masks |= {"drag": self._mask(drag), "drag_by_hand": rasterise(drag.dragged, TRUTH_SIDE, TRUTH_SIDE)}
+            for name, mask in masks.items():
+                figures[name].append(iou(mask, example.mask))
+        return {name: float(np.mean(values)) for name, values in figures.items()}
+
+    def _mask(self, round_: Round) -> np.typing.NDArray[np.bool_]:
+        return (at_truth_size(answer(self.network, [round_])[0])[0] > 0).cpu().numpy()

@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from ls_backend.demo.projects import create_project, sample
 from ls_backend.demo.servers import free_port, run_backend, run_label_studio
+from ls_backend.plugin import write_plugin
 from ls_backend.ready_configs import ready_config
 
 LABEL_STUDIO = Path(__file__).parent.parent / ".venv-label-studio"
@@ -46,8 +47,6 @@ def local_files(tmp_path_factory):
 @pytest.fixture(scope="session")
 def label_studio(start_label_studio, local_files, tmp_path_factory):
     """Serves the plugin."""
-    from ls_backend.plugin import write_plugin
-
     env = {"LOCAL_FILES_SERVING_ENABLED": "true", "LOCAL_FILES_DOCUMENT_ROOT": str(local_files)}
     with start_label_studio(env | write_plugin(tmp_path_factory.mktemp("plugin"))) as studio:
         yield studio

@@ -1,0 +1,3 @@
+from ls_backend.cli import app
+
+app(prog_name="polysnap")

@@ -1,0 +1,46 @@
+"""What the admin sets in the environment."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from polysnap import PolysnapError
+
+URL_ADVICE = "Set LABEL_STUDIO_URL to Label Studio's address as seen from here, such as http://localhost:8080."
+
+
+@dataclass(frozen=True)
+class Settings:
+    label_studio_url: str = ""
+    api_key: str = field(default="", repr=False)
+    basic_auth: tuple[str, str] | None = field(default=None, repr=False)
+    allowed_hosts: tuple[str, ...] = ()
+    """Names, addresses and networks that images may come from although they are private."""
+
+    def __post_init__(self) -> None:
+        if self.label_studio_url and not is_server_url(self.label_studio_url):
+            raise PolysnapError(f"LABEL_STUDIO_URL needs http:// or https://, a host, and no login. {URL_ADVICE}")
+        if not all("!" <= character <= "~" for character in self.api_key):
+            raise PolysnapError("LABEL_STUDIO_API_KEY holds spaces or odd characters. Set it to the token alone.")
+        if self.basic_auth and not all(self.basic_auth):
+            raise PolysnapError("Set both BASIC_AUTH_USER and BASIC_AUTH_PASS, or neither.")
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
+        login = environment.get("BASIC_AUTH_USER", ""), environment.get("BASIC_AUTH_PASS", "")
+        return cls(
+            label_studio_url=environment.get("LABEL_STUDIO_URL", "").strip().rstrip("/"),
+            api_key=environment.get("LABEL_STUDIO_API_KEY", "").strip(),
+            basic_auth=login if any(login) else None,
+            allowed_hosts=tuple(environment.get("POLYSNAP_ALLOWED_HOSTS", "").lower().replace(",", " ").split()),
+        )
+
+
+def is_server_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        has_address = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return has_address and not (parts.username or parts.query or parts.fragment)

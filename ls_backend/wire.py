@@ -1,0 +1,120 @@
+"""The JSON of a `/predict` request, checked once. Coordinates here are percentages of the image."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
+
+from ls_backend import limits
+from polysnap import PolysnapError
+
+Json = dict[str, Any]
+Name = Annotated[str, Field(max_length=500)]
+Percent = Annotated[float, Field(ge=-limits.PERCENT, le=limits.PERCENT, allow_inf_nan=False)]
+Index = Annotated[int, Field(ge=0)]
+
+
+class Params(BaseModel):
+    context: Json | None = None
+    """Absent in batch requests. Checked apart, as `Context`, so that its faults can be shown to the annotator."""
+
+
+class PredictRequest(BaseModel):
+    tasks: list[Any]
+    """Each is checked apart, as a `Task`, so that a bad one fails alone."""
+    label_config: str
+    project: Name | int | None = None
+    params: Params | None = None
+
+    @property
+    def context(self) -> Json | None:
+        return self.params.context if self.params else None
+
+
+class Saved(BaseModel):
+    """A draft or an annotation. Its results can be megabytes of masks, so they are read only where needed."""
+
+    result: SkipValidation[Any] = None
+    updated_at: str | None = None
+
+    def raw_results(self) -> list[Json]:
+        return [each for each in self.result if isinstance(each, dict)] if isinstance(self.result, list) else []
+
+
+class Task(BaseModel):
+    id: int | None = None
+    data: Json
+    drafts: list[Saved] = []
+    annotations: list[Saved] = []
+
+
+class Result(BaseModel):
+    """One tag's part of a region. A region is all the results with one id."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: Name
+    type: Name
+    from_name: Name
+    to_name: Name
+    value: Json
+    original_width: int | None = None
+    original_height: int | None = None
+    image_rotation: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    item_index: Index | None = None
+    is_positive: bool = True
+
+
+# A prompt is two results where the labels have a tag of their own.
+Results = Annotated[list[Result], Field(max_length=2 * limits.PROMPTS)]
+
+
+class VertexEdit(BaseModel):
+    region_id: Name
+    index: Index
+    origin: tuple[Percent, Percent] = Field(alias="from")
+    pinned: list[Index] = Field(default=[], max_length=limits.VERTICES)
+
+
+class Refine(BaseModel):
+    region_id: Name
+    result: Results
+
+
+class Context(BaseModel):
+    result: Results = []
+    vertex_edit: VertexEdit | None = None
+    refine: Refine | None = None
+
+
+class PointValue(BaseModel):
+    x: Percent
+    y: Percent
+
+
+class RectangleValue(PointValue):
+    width: Percent
+    height: Percent
+    rotation: Annotated[float, Field(allow_inf_nan=False)] = 0
+
+
+class PolygonValue(BaseModel):
+    points: list[tuple[Percent, Percent]] = Field(min_length=3, max_length=limits.VERTICES, fail_fast=True)
+
+
+class BrushValue(BaseModel):
+    format: Literal["rle"] = "rle"
+    rle: list[Annotated[int, Field(ge=0, le=255)]] = Field(max_length=limits.RLE_BYTES, fail_fast=True)
+
+
+@contextmanager
+def refusing_bad(what: str) -> Iterator[None]:
+    """Turn a validation error into one short sentence that names the field."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        place = ".".join(map(str, first["loc"]))[:80]
+        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+        raise PolysnapError(f"Bad {what}{f' at {place}' if place else ''}: {problem}.") from None

@@ -1,0 +1,134 @@
+"""The routes, the login, and requests that are malformed or too large."""
+
+import copy
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from prometheus_client.parser import text_string_to_metric_families
+
+from ls_backend import limits, rle
+from ls_backend.ready_configs import ready_config
+from polysnap import Mask
+from support.wire import RED, UPLOAD, batch_body, box, point, polygon, predict_body, region, with_options
+
+LOGIN = ("studio", "pässword")
+
+
+def test_health_and_setup_need_no_model(new_client):
+    http = new_client(load=None).http
+    version = http.post("/setup", json={"project": "1.1", "schema": "<View/>"}).json["model_version"]
+    assert version.startswith("polysnap-")
+    assert http.get("/health").json["status"] == "UP"
+    assert http.get("/versions").json == {"versions": [version]}
+
+
+def test_opening_a_task_fetches_nothing_and_stores_no_prediction(client, uploads):
+    reply = client.http.post("/predict", json=batch_body(ready_config(), [{"image": UPLOAD}] * 3))
+    assert (reply.json, uploads.seen) == ({"results": [[], [], []]}, [])
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("POST", "/predict", predict_body(box(RED))),
+        ("POST", "/setup", {}),
+        ("GET", "/metrics", None),
+        ("POST", "/webhook", {"action": "START_TRAINING"}),
+    ],
+)
+def test_basic_auth(new_client, method, path, body):
+    http = new_client(basic_auth=LOGIN).http
+    for wrong in (None, ("studio", "password"), ("", "")):
+        assert http.open(path, method=method, json=body, auth=wrong).status_code == 401
+    assert http.open(path, method=method, json=body, auth=LOGIN).status_code != 401
+
+
+def test_probes_and_event_webhooks_need_no_login(new_client):
+    http = new_client(basic_auth=LOGIN).http
+    assert http.get("/health").json["status"] == "UP"
+    assert http.post("/webhook", json={"action": "ANNOTATION_CREATED"}).json == {"status": "ok"}
+
+
+@pytest.mark.parametrize("body", [b"", b"{", b"[]", b"\xff", b'{"tasks": NaN}', b"[" * 100_000, b'{"tasks": []}'])
+def test_a_malformed_body_gets_a_short_400(client, body):
+    reply = client.http.post("/predict", data=body, content_type="application/json")
+    assert reply.status_code == 400
+    assert len(reply.json["error"]) < 150
+
+
+def test_a_body_over_the_limit_is_refused_unread(client):
+    reply = client.http.post("/predict", data=b"{}", environ_overrides={"CONTENT_LENGTH": str(limits.BODY_BYTES + 1)})
+    assert (reply.status_code, reply.json) == (413, {"error": "The request is over the limit of 64 MB."})
+
+
+@pytest.mark.parametrize(
+    ("prompts", "config", "message"),
+    [
+        (box(RED), "<View><Image", "not valid XML"),
+        (box(RED), '<!DOCTYPE View [<!ENTITY a "b">]><View>&a;</View>', "DOCTYPE"),
+        (box(RED), "<View>" + " " * limits.CONFIG_CHARACTERS + "</View>", "over the limit"),
+        ([point(RED, f"p{n}", label=None)[0] for n in range(limits.PROMPTS + 1)], None, "over 200 pending prompts"),
+        (box((0, 0, 1e300, 5)), None, "Bad rectangle at width"),
+        (box((30, 30, 10, 10)), None, "negative width"),
+    ],
+    ids=range(6),
+)
+def test_bad_or_oversized_input_is_named(client, prompts, config, message):
+    assert message in client.ask(prompts, config)["error"]
+
+
+def test_one_log_line_and_the_metrics_tell_of_each_request(client, caplog):
+    with caplog.at_level("INFO", "polysnap"):
+        client.ask(box(RED))
+        client.ask(box(RED, label="two\nlines"))
+    good, bad = caplog.messages
+    assert good.startswith('POST /predict 200 project="1" kind="prompt" task=7 fetch_ms=')
+    assert all(f" {stage}_ms=" in good for stage in ("queue", "decode", "model", "total"))
+    assert "error=" in bad and "\n" not in bad
+
+    families = text_string_to_metric_families(client.http.get("/metrics").text)
+    values = {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
+    assert values["polysnap_requests_total", "/predict", "200"] == 2
+    assert values["polysnap_prediction_errors_total", "prompt"] == 1
+    assert values["polysnap_prediction_seconds_count", "prompt", "model"] == 1
+
+
+RING = polygon([[10, 20], [30, 20], [35, 70]])
+PAINT = region("paint", "brush", "brush", {"format": "rle", "rle": rle.encode(Mask([[True]]), (200, 100))})
+VALID_REQUESTS = [
+    predict_body(box(RED, item_index=0, image_rotation=0)),
+    predict_body(point(RED), draft=box(RED), annotation=RING),
+    predict_body(RING, vertex_edit={"region_id": "outline", "index": 1, "from": [3, 4], "pinned": [1]}),
+    predict_body(point(RED), refine={"region_id": "outline", "result": RING}),
+    predict_body(point(RED), refine={"region_id": "paint", "result": PAINT}),
+    batch_body(with_options(nearest="Object"), [{"image": UPLOAD, "depth": None}]),
+]
+any_json = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8) | st.sampled_from(["labels", "box"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=4,
+)
+
+
+def slots(value):
+    """Every (container, key) of a JSON value, but for the far end of long lists."""
+    for key in value if isinstance(value, dict) else range(min(len(value), 3)) if isinstance(value, list) else ():
+        yield value, key
+        yield from slots(value[key])
+
+
+@settings(max_examples=1000, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data())
+def test_no_change_to_a_valid_request_causes_a_fault(client, caplog, data):
+    body = copy.deepcopy(data.draw(st.sampled_from(VALID_REQUESTS)))
+    for _ in range(data.draw(st.integers(1, 2))):
+        container, key = data.draw(st.sampled_from(list(slots(body))))
+        if data.draw(st.booleans()):
+            container[key] = data.draw(any_json)
+        else:
+            del container[key]
+    reply = client.http.post("/predict", data=json.dumps(body), content_type="application/json")
+    assert reply.status_code in (200, 400)
+    assert not [record for record in caplog.records if record.exc_info]

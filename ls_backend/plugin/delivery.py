@@ -42,7 +42,7 @@ def write_nginx_include(folder: Path, prefix: str = "") -> Path:
     scripts = (folder.resolve() / _SCRIPTS_FOLDER).as_posix()
     # nginx has no way to escape a dollar sign.
     if re.search(r'[$"\\]', scripts):
-        raise ValueError("nginx cannot serve a folder with $, \" or \\ in its path. Choose another folder.")
+        raise ValueError('nginx cannot serve a folder with $, " or \\ in its path. Choose another folder.')
     write_plugin(folder)
     include = folder.resolve() / "polysnap.nginx.conf"
     include.write_text(_NGINX_INCLUDE.format(prefix=prefix, scripts=scripts), encoding="utf-8")

@@ -1,0 +1,237 @@
+import pytest
+from shapely import Polygon
+
+from ls_backend.demo.projects import sample
+from ls_backend.ready_configs import ready_config
+from support.editor import ANNOTATION, IMAGE
+from support.plugin import (
+    PIN_COLOUR,
+    SQUARE,
+    annotate,
+    answered,
+    colour_at,
+    held_up,
+    message,
+    near,
+    open_with_plugin,
+    outline,
+    polygon_results,
+    press,
+    request_sent,
+    select_at,
+    selected_ids,
+    wait_for_paint,
+    wait_for_plugin,
+)
+from support.scripted_backend import repaired
+
+pytest_plugins = ["support.plugin_fixtures"]
+
+CHOICES = '<Choices name="state" toName="image" perRegion="true"><Choice value="occluded"/></Choices></View>'
+
+
+@pytest.fixture
+def open_square(editor, new_project, scripted):
+    """Opens a task whose saved annotation is a square, and selects that."""
+
+    def start(results=None, **project_options):
+        project = new_project(scripted.url, **project_options)
+        annotate(editor, project.tasks[0], results or polygon_results(SQUARE))
+        open_with_plugin(editor, project)
+        select_at(editor, (45, 45))
+        return project
+
+    return start
+
+
+def test_a_drag_updates_the_same_region_and_is_one_undo_step(editor, scripted, open_square):
+    square = polygon_results(SQUARE, meta={"text": ["a note"]})
+    choice = square[0] | {"from_name": "state", "type": "choices", "value": {"points": SQUARE, "choices": ["occluded"]}}
+    other = polygon_results([[80, 80], [90, 80], [90, 90]], "other")
+    relation = {"type": "relation", "from_id": "square", "to_id": "other", "direction": "right"}
+    open_square([*square, choice, *other, relation], config=ready_config().replace("</View>", CHOICES))
+    before = editor.results()
+
+    with answered(editor):
+        editor.drag((60, 60), (70, 75))
+
+    (context,) = scripted.contexts
+    assert context["vertex_edit"] == {"region_id": "square", "index": 2, "from": [60, 60], "pinned": [2]}
+    dragged = context["result"][0]["value"]["points"]
+    assert dragged == [*SQUARE[:2], near((70, 75)), SQUARE[3]]
+    after = [
+        result | {"value": result["value"] | {"points": repaired(dragged, 2)}}
+        if result.get("id") == "square"
+        else result
+        for result in before
+    ]
+    assert {result["type"] for result in after} == {"polygon", "labels", "choices", "relation"}
+    assert editor.results() == after
+    assert selected_ids(editor) == ["square"]
+    assert colour_at(editor, dragged[2]) == PIN_COLOUR != colour_at(editor, dragged[1])
+
+    press(editor, "Control+z")
+    assert editor.results() == before
+    assert colour_at(editor, (60, 60)) != PIN_COLOUR
+    press(editor, "Control+Shift+z")
+    assert editor.results() == after
+    assert colour_at(editor, dragged[2]) == PIN_COLOUR
+
+
+def test_ctrl_pins_without_asking_and_an_inserted_vertex_can_be_dragged(editor, scripted, open_square):
+    open_square()
+    with editor.holding("Control"):
+        editor.drag((30, 60), (20, 70))
+    wait_for_paint(editor)
+    editor.click((45, 30))
+    wait_for_paint(editor)
+    inserted = outline(editor)[1]
+    assert inserted == near((45, 30))
+
+    with answered(editor):
+        editor.drag(inserted, (45, 15))
+
+    (context,) = scripted.contexts
+    assert context["vertex_edit"] == {"region_id": "square", "index": 1, "from": inserted, "pinned": [1, 4]}
+    assert outline(editor) == [SQUARE[0], near((45, 15)), near((42, 18)), *SQUARE[1:3], near((20, 70))]
+
+
+def test_a_late_answer_never_overwrites_a_later_edit(editor, scripted, open_square):
+    open_square()
+    with held_up(editor, scripted):
+        with request_sent(editor):
+            editor.drag((60, 60), (70, 75))
+        press(editor, "Control+z")
+    assert outline(editor) == SQUARE
+
+    with held_up(editor, scripted):
+        with request_sent(editor):
+            editor.drag((60, 60), (70, 75))
+        with request_sent(editor):
+            editor.drag((30, 30), (20, 20))
+    second_answer_only = [near((20, 20)), near((17, 23)), SQUARE[1], near((70, 75)), SQUARE[3]]
+    assert outline(editor) == second_answer_only
+
+    # This answer comes while the next vertex is held, before it has moved.
+    scripted.may_answer.clear()
+    with request_sent(editor):
+        editor.drag((60, 30), (70, 20))
+    with editor.holding("Control"):
+        editor.page.mouse.move(*editor.on_screen((30, 60)))
+        editor.page.mouse.down()
+        with editor.backend_call():
+            scripted.may_answer.set()
+        with held_up(editor, scripted):
+            editor.page.mouse.move(*editor.on_screen((25, 70)), steps=3)
+            editor.page.mouse.up()
+    assert outline(editor) == [*second_answer_only[:2], near((70, 20)), near((70, 75)), near((25, 70))]
+
+
+def test_a_late_answer_does_not_swallow_the_undo_step_of_another_edit(editor, scripted, open_square):
+    open_square()
+    with held_up(editor, scripted):
+        with request_sent(editor):
+            editor.drag((60, 60), (70, 75))
+        editor.pick_label("Person")
+    assert len(outline(editor)) == 5
+
+    press(editor, "Control+z")
+    assert outline(editor) == [*SQUARE[:2], near((70, 75)), SQUARE[3]]
+    assert editor.results("labels")[0]["value"]["labels"] == ["Person"]
+
+
+def test_a_failure_leaves_the_drag_and_says_why(editor, scripted, open_square):
+    open_square()
+    scripted.answer = lambda _: {"result": [], "error": "The image <b>is</b> missing."}
+    with answered(editor):
+        editor.drag((60, 60), (70, 75))
+    assert message(editor).text_content() == "Outline not updated. The image <b>is</b> missing."
+
+    scripted.answer = lambda _: {"result": polygon_results(SQUARE)}
+    with answered(editor):
+        editor.drag((30, 30), (20, 20))
+    assert "no outline through your pins" in message(editor).text_content()
+
+    scripted.stop()
+    with answered(editor):
+        editor.drag((60, 30), (70, 20))
+    assert message(editor).text_content() == "Outline not updated. The Polysnap backend did not answer."
+    assert outline(editor) == [near((20, 20)), near((70, 20)), near((70, 75)), SQUARE[3]]
+
+
+def test_pins_survive_a_reload(editor, scripted, open_square):
+    open_square()
+    with answered(editor):
+        editor.drag((60, 60), (70, 75))
+    updated = outline(editor)
+    editor.page.evaluate(f"{ANNOTATION}.saveDraft()")
+
+    editor.page.reload()
+    wait_for_plugin(editor)
+    select_at(editor, (45, 45))
+    assert outline(editor) == updated
+    assert colour_at(editor, updated[2]) == PIN_COLOUR
+    with answered(editor):
+        editor.drag((30, 30), (20, 20))
+    assert scripted.contexts[-1]["vertex_edit"]["pinned"] == [0, 2]
+
+
+def test_drags_work_rotated_and_zoomed(editor, scripted, open_square):
+    open_square()
+    for button, state, start, end in [
+        ("rotate-right", "rotation === 90", (60, 60), (63, 64)),
+        ("zoom-in", "zoomScale > 1", (30, 30), (34, 36)),
+    ]:
+        editor.page.get_by_label(button).click()
+        editor.wait_for(f"{IMAGE}.{state}")
+        editor.wait_until_ready()
+        with answered(editor):
+            editor.drag(start, end)
+        edit = scripted.contexts[-1]["vertex_edit"]
+        assert edit["from"] == list(start)
+        assert outline(editor)[edit["index"]] == near(end)
+        assert colour_at(editor, outline(editor)[edit["index"]]) == PIN_COLOUR
+    assert len(outline(editor)) == 6
+
+
+def test_an_answer_stays_with_its_task_and_the_next_task_works(editor, scripted, open_square):
+    project = open_square(tasks=[{"image": sample("coffee.png")}] * 2)
+    # The same id and the same drag, so that only the task tells the two apart.
+    with held_up(editor, scripted):
+        with request_sent(editor):
+            editor.drag((60, 60), (70, 75))
+        dragged = outline(editor)
+        annotate(editor, project.tasks[1], polygon_results(dragged))
+        editor.page.locator(".lsf-table-row").nth(1).click()
+        editor.wait_for(f"Htx.task?.id === {project.tasks[1]}")
+        wait_for_plugin(editor)
+    assert outline(editor) == dragged
+
+    select_at(editor, (45, 45))
+    with answered(editor):
+        editor.drag((30, 30), (20, 20))
+    assert scripted.contexts[-1]["vertex_edit"]["pinned"] == [0]
+    assert len(outline(editor)) == 5
+
+
+def test_the_real_model_repairs_an_outline_around_a_dragged_vertex(editor, new_project, backend):
+    # The saucer's rim, but for its left side, which is cut off.
+    cut = [[47, 20], [62, 21], [74, 33], [80, 52], [77, 73], [66, 90], [50, 97], [36, 94], [30, 60], [33, 25]]
+    project = new_project(backend)
+    annotate(editor, project.tasks[0], polygon_results(cut))
+    open_with_plugin(editor, project)
+    select_at(editor, (55, 60))
+
+    with editor.backend_call() as call:
+        editor.drag((30, 60), (12.8, 60))
+    editor.wait_for("!Htx.awaitingSuggestions")
+
+    by_hand = call.value.request.post_data_json["context"]["result"][0]["value"]["points"]
+    updated = outline(editor, "square")
+    assert message(editor).count() == 0
+    assert by_hand[8] in updated
+    assert cut[3] in updated
+    assert Polygon(updated).is_valid
+    assert Polygon(updated).area > Polygon(by_hand).area
+    press(editor, "Control+z")
+    assert outline(editor) == cut

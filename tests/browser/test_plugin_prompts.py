@@ -1,0 +1,242 @@
+import pytest
+
+from ls_backend.demo.projects import sample
+from ls_backend.ready_configs import ready_config
+from support.editor import ANNOTATION, IMAGE
+from support.plugin import (
+    answered,
+    colour_at,
+    held_up,
+    hint,
+    message,
+    near,
+    open_with_plugin,
+    outline,
+    press,
+    request_sent,
+    select_at,
+    wait_for_paint,
+    wait_for_plugin,
+)
+from support.scripted_backend import mask_of
+
+pytest_plugins = ["support.plugin_fixtures"]
+
+
+@pytest.fixture
+def start(editor, new_project, scripted):
+    return lambda **project_options: open_with_plugin(editor, new_project(scripted.url, **project_options))
+
+
+def click(editor, point, *keys):
+    with answered(editor), editor.holding(*keys):
+        editor.click(point)
+
+
+def draw_box(editor, corner, opposite):
+    with answered(editor):
+        editor.drag(corner, opposite)
+
+
+def covered(result, *points):
+    mask = mask_of(result)
+    height, width = mask.shape
+    return [bool(mask[int(y * height / 100), int(x * width / 100)]) for x, y in points]
+
+
+def clicks_in(context):
+    points = [result for result in context["result"] if result["type"].startswith("keypoint")]
+    return [([point["value"]["x"], point["value"]["y"]], point["is_positive"]) for point in points]
+
+
+def types_of(results):
+    return sorted(result["type"] for result in results if result["type"] != "labels")
+
+
+def settle_suggestion(editor, right_edge, accept):
+    """Presses the tick or the cross, which are drawn side by side under a suggested mask."""
+    suggestion = f"[...{ANNOTATION}.suggestions.values()][0]"
+    editor.wait_for(f"Math.abs({suggestion}.bboxCoords?.right - {right_edge}) < 1")
+    wait_for_paint(editor)
+    box = editor.page.evaluate(f"{suggestion}.bboxCoords")
+    x, y = editor.on_screen(((box["left"] + box["right"]) / 2, box["bottom"]))
+    editor.page.mouse.click(x + (16 if accept else -16), y + 26)
+    editor.wait_for(f"!{ANNOTATION}.regions.some(region => region.dynamic)")
+
+
+def test_the_first_box_works_in_a_fresh_profile_and_choices_are_kept(editor, start):
+    start()
+    editor.pick_label("Person")
+    draw_box(editor, (20, 20), (50, 60))
+    assert outline(editor) == [near(corner) for corner in [(20, 20), (50, 20), (50, 60), (20, 60)]]
+    assert types_of(editor.results()) == ["polygon"]
+    assert editor.results("labels")[0]["value"]["labels"] == ["Person"]
+    press(editor, "Control+z")
+    assert editor.results() == []
+
+    editor.page.get_by_text("Auto-Accept Suggestions").click()
+    editor.page.get_by_text("Auto-Annotation", exact=True).click()
+    editor.wait_for("localStorage.getItem('polysnap:choices')")
+    editor.page.reload()
+    wait_for_plugin(editor)
+    assert editor.page.evaluate("[Htx.autoAnnotation, Htx.autoAcceptSuggestions]") == [False, False]
+
+
+def test_gestures_made_while_the_backend_works_are_all_answered(editor, scripted, start):
+    start()
+    with held_up(editor, scripted):
+        for corner, opposite in [((10, 10), (25, 30)), ((70, 10), (90, 30))]:
+            with request_sent(editor):
+                editor.drag(corner, opposite)
+        editor.pick_smart_tool("point")
+        press(editor, "Escape")
+        with request_sent(editor):
+            editor.click((40, 70))
+        editor.click((50, 70))
+        editor.click((60, 70))
+    editor.wait_for(f"{ANNOTATION}.history.history.length === 9")
+
+    assert types_of(editor.results()) == ["brush", "polygon", "polygon"]
+    assert clicks_in(scripted.contexts[-1]) == [(near((x, 70)), True) for x in (40, 50, 60)]
+    assert covered(editor.results("brush")[0], (40, 70), (50, 70), (60, 70)) == [True] * 3
+
+
+def test_failed_prompts_show_a_message_and_are_never_submitted(editor, scripted, start):
+    start()
+    scripted.answer = lambda _: {"result": []}
+    draw_box(editor, (20, 20), (40, 40))
+    assert message(editor).text_content() == "No region made. No object was found there."
+    assert editor.results() == []
+
+    scripted.answer = lambda _: {"result": [], "error": "The image is missing."}
+    draw_box(editor, (20, 20), (40, 40))
+    assert message(editor).text_content() == "No region made. The image is missing."
+    editor.page.evaluate(f"{ANNOTATION}.saveDraft()")
+
+    scripted.stop()
+    editor.page.reload()
+    wait_for_plugin(editor)
+    editor.pick_smart_tool("point")
+    click(editor, (70, 70))
+    assert message(editor).text_content() == "No region made. The Polysnap backend did not answer."
+    assert types_of(editor.results()) == ["keypoint", "rectangle"]
+    assert editor.submit() == []
+
+
+def test_clicks_refine_one_mask_until_the_next_object_is_started(editor, scripted, start):
+    start()
+    editor.pick_smart_tool("point")
+    editor.pick_label("Object")
+    click(editor, (30, 40))
+    click(editor, (34, 40))
+    click(editor, (38, 44), "Alt")
+
+    (mask,) = editor.results("brush")
+    assert covered(mask, (30, 40), (38, 36), (38, 44)) == [True, True, False]
+    assert scripted.contexts[-1]["refine"]["region_id"] == mask["id"]
+    assert clicks_in(scripted.contexts[-1]) == [(near((30, 40)), True), (near((34, 40)), True), (near((38, 44)), False)]
+
+    press(editor, "Control+z")
+    editor.pick_label("Object")  # Undo clears the label.
+    click(editor, (30, 50))
+    assert clicks_in(scripted.contexts[-1]) == [(near(point), True) for point in [(30, 40), (34, 40), (30, 50)]]
+
+    hint(editor).get_by_role("button", name="Next object").click()
+    click(editor, (70, 40))
+    press(editor, "Escape")
+    click(editor, (70, 70))
+    editor.pick_label("Person")
+    click(editor, (50, 85))
+    assert [len(clicks_in(context)) for context in scripted.contexts[-3:]] == [1, 1, 1]
+    saved = editor.submit()
+    assert types_of(saved) == ["brush"] * 4
+    labels = [result["value"]["labels"] for result in saved if result["type"] == "labels"]
+    assert labels == [["Object"], ["Object"], ["Object"], ["Person"]]
+
+
+def test_clicks_refine_a_box_made_polygon_with_labels_on_each_tag(editor, scripted, start):
+    start(config=ready_config("per-shape-labels"))
+    editor.pick_label("Object", "box")
+    draw_box(editor, (30, 30), (60, 60))
+    editor.pick_smart_tool("point")
+    click(editor, (40, 45), "Alt")
+    assert outline(editor)[4:] == [near((40, 45))]
+
+    press(editor, "Escape")
+    select_at(editor, (52, 45))
+    click(editor, (20, 35))
+    assert clicks_in(scripted.contexts[-1]) == [(near((40, 45)), False), (near((20, 35)), True)]
+    (polygon,) = editor.results()
+    assert polygon["value"]["polygonlabels"] == ["Object"]
+    assert len(polygon["value"]["points"]) == 6
+
+
+def test_a_click_refines_a_hand_painted_mask_and_undo_brings_the_strokes_back(editor, start):
+    start()
+    bare = colour_at(editor, (65, 55))
+    editor.page.get_by_label("brush-tool").click()
+    editor.pick_label("Object")
+    editor.drag((30, 30), (50, 30))
+    editor.wait_for(f"{ANNOTATION}.selectedRegions.length === 1")
+    (painted,) = editor.results("brush")
+
+    editor.pick_smart_tool("point")
+    click(editor, (62, 52))
+    (refined,) = editor.results("brush")
+    assert refined["id"] == painted["id"]
+    assert covered(refined, (40, 30), (65, 55)) == [True, True]
+    editor.wait_for(f"{ANNOTATION}.regions[0].layerRef.findOne('Image').image()")
+    assert colour_at(editor, (65, 55)) != bare
+
+    press(editor, "Control+z")
+    assert editor.results("brush") == [painted]
+    assert colour_at(editor, (65, 55)) == bare
+
+
+def test_without_auto_accept_settled_prompts_go_and_do_not_leak(editor, scripted, start):
+    start()
+    editor.set_toggles(auto_accept=False)
+    editor.pick_label("Object")
+    draw_box(editor, (10, 10), (40, 40))
+    editor.pick_smart_tool("point")
+    click(editor, (20, 20), "Alt")
+    assert types_of(scripted.contexts[-1]["result"]) == ["keypoint", "rectangle"]
+    editor.page.get_by_test_id("bottombar-accept-suggestions-button").click()
+
+    click(editor, (60, 30))
+    click(editor, (68, 30))
+    assert clicks_in(scripted.contexts[-1]) == [(near((60, 30)), True), (near((68, 30)), True)]
+    settle_suggestion(editor, right_edge=74, accept=True)
+    assert types_of(editor.results()) == ["brush", "polygon"]
+
+    for point in [(30, 70), (70, 70)]:
+        click(editor, point)
+        assert clicks_in(scripted.contexts[-1]) == [(near(point), True)]
+        settle_suggestion(editor, right_edge=point[0] + 6, accept=False)
+    assert types_of(editor.results()) == ["brush", "polygon"]
+
+
+def test_each_image_of_a_task_has_its_own_objects(editor, scripted, start):
+    config = ready_config().replace('value="$image"', 'valueList="$images"')
+    start(config=config, tasks=[{"images": [sample("coffee.png"), sample("chelsea.png")]}])
+    draw_box(editor, (10, 10), (30, 30))
+    editor.page.locator(".lsf-pagination__btn_arrow-right").first.click()
+    editor.wait_for(f"{IMAGE}.currentImage === 1")
+    editor.wait_until_ready()
+
+    editor.pick_smart_tool("point")
+    click(editor, (10, 80))
+    click(editor, (15, 80))
+    editor.pick_smart_tool("box")
+    draw_box(editor, (30, 30), (60, 60))
+    select_at(editor, (45, 45))
+    with answered(editor):
+        editor.drag((60, 60), (65, 70))
+
+    assert [{result["item_index"] for result in context["result"]} for context in scripted.contexts] == [{0}] + [
+        {1}
+    ] * 4
+    regions = [
+        (result["type"], result["item_index"], len(result["value"].get("points", []))) for result in editor.results()
+    ]
+    assert regions == [("polygon", 0, 4), ("brush", 1, 0), ("polygon", 1, 5)]

@@ -112,4 +112,5 @@ def shrunk(mask: NDArray[np.bool_]) -> Coverage:
 def _spots(points: Points, radius: float) -> NDArray[np.float32]:
     offsets = np.arange(GRID) + 0.5 - points[..., None] * GRID
     across, down = np.exp(-0.5 * np.minimum((offsets / radius) ** 2, 60)).astype(np.float32).transpose(1, 0, 2)
-    return np.minimum(down.T @ across, np.float32(1)) * np.float32(2)
+    spots: NDArray[np.float32] = 2 * np.minimum(down.T @ across, 1)
+    return spots

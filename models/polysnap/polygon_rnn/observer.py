@@ -152,7 +152,7 @@ def _extent(shape: Evidence | Polygon | Mask | None) -> Points:
     if shape is None or not shape.pixels.any():
         return np.empty((0, 2))
     x, y, width, height = cv2.boundingRect(shape.pixels.astype(np.uint8))
-    return np.array([[x, y], [x + width, y + height]], dtype=np.float64) + np.array([shape.left, shape.top])
+    return Box(shape.left + x, shape.top + y, width, height).corners
 
 
 def _coverage(shape: Evidence | Polygon | Mask | None, crop: Crop) -> Coverage | None:

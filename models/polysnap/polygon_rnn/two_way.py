@@ -1,4 +1,4 @@
-"""SAM's two-way transformer, in which prompt tokens and image cells attend to each other. Names follow its checkpoint."""
+"""SAM's two-way transformer, in which prompt tokens and image cells attend to each other. Names are SAM's."""
 
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -17,7 +17,7 @@ class _Attention(nn.Module):
     def forward(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None) -> Tensor:
         projected = self.q_proj(query), self.k_proj(key), self.v_proj(value)
         query, key, value = (x.unflatten(2, (HEADS, -1)).transpose(1, 2) for x in projected)
-        # Keys along the second-last axis: a softmax over a few tokens is slow along the last.
+        # Keys run along the second-last axis: a softmax over a few tokens is slow along the last.
         few_keys = key.shape[2] < query.shape[2]
         scale = query.shape[-1] ** -0.5
         scores = (key * scale) @ query.mT if few_keys else ((query * scale) @ key.mT).mT
@@ -61,7 +61,7 @@ class TwoWayTransformer(nn.Module):
         self.layer_norm_final_attn = nn.LayerNorm(WIDTH)
 
     def forward(self, prompts: Tensor, cells: Tensor, places: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
-        """`prompts` and `cells` are (batch, count, WIDTH). `padding` is added to the attention that each prompt gets."""
+        """`prompts` and `cells` are (batch, count, WIDTH). `padding` is added to each prompt's attention scores."""
         tokens = prompts
         for layer in self.layers:
             tokens, cells = layer(tokens, cells, prompts, places, padding)

@@ -51,11 +51,11 @@ class Walk:
         self.track = track
         self.tokens = window.cells(track.points)
         self.goal_cell, self.tokens[-1] = self.tokens[-1], END
-        self._visited = [self.tokens[0]]
+        self.visited = [self.tokens[0]]
         self._trail: list[tuple[Indices, Indices]] = []
-        self._look_ahead(np.array([0]), np.zeros(1))
+        self.look_ahead(np.array([0]), np.zeros(1))
 
-    def _look_ahead(self, here: Indices, spent: Costs) -> None:
+    def look_ahead(self, here: Indices, spent: Costs) -> None:
         """Sets `ends`, the points that the next side may reach, and `costs`, what each would add."""
         ends = self.track.ends_after(here[-1])
         if self._is_short_of_vertices(here[-1]):
@@ -66,16 +66,17 @@ class Walk:
         self.ends, self.costs, self._sources = ends[is_open], costs[is_open], here[totals.argmin(0)][is_open]
 
     def _is_short_of_vertices(self, place: int) -> bool:
-        return (MAX_VERTICES - len(self._visited)) * len(self.track.ends_after(0)) < 2 * (len(self.track) - place)
+        return (MAX_VERTICES - len(self.visited)) * len(self.track.ends_after(0)) < 2 * (len(self.track) - place)
 
     @property
     def choices(self) -> Indices:
         """The token of each of `ends`."""
-        return self.tokens[self.ends]
+        choices: Indices = self.tokens[self.ends]
+        return choices
 
     @property
     def is_done(self) -> bool:
-        return bool(self._visited[-1] == END)
+        return bool(self.visited[-1] == END)
 
     def maps(self) -> NDArray[np.float32]:
         """(CELLS, CELLS, STEP_MAPS): the paper's three vertices, then how well a side to each cell would fit.
@@ -84,7 +85,7 @@ class Walk:
         """
         maps = np.zeros((END + 1, STEP_MAPS), np.float32)
         maps[self.goal_cell, 0] = 1
-        for channel, cell in zip((1, 2), self._visited[::-1], strict=False):
+        for channel, cell in zip((1, 2), self.visited[::-1], strict=False):
             maps[cell, channel] = 1
         dearest_first = np.argsort(-self.costs)
         choices, costs = self.choices[dearest_first], self.costs[dearest_first]
@@ -100,9 +101,9 @@ class Walk:
         # Both edges of a thin limb may cross one cell. The nearer is meant.
         inside = inside[self.ends[inside] - self.ends[inside[0]] == np.arange(len(inside))]
         self._trail.append((self.ends[inside], self._sources[inside]))
-        self._visited.append(token)
+        self.visited.append(token)
         if not self.is_done:
-            self._look_ahead(self.ends[inside], self.costs[inside])
+            self.look_ahead(self.ends[inside], self.costs[inside])
 
     def chosen(self) -> Indices:
         """The vertices as indices into the track, both ends included."""

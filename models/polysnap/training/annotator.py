@@ -21,7 +21,8 @@ def draw_box(truth: Pixels, slack: float, random: Generator, rotation: float = 0
     along = (np.vstack(_contours(truth)) + 0.5) @ axes.T
     low, high = along.min(0) - 0.5, along.max(0) + 0.5
     before, after = random.uniform(-min(slack, CAREFUL) / 3, slack, (2, 2)) * (high - low)
-    corners = Box(*(low - before) @ axes, *(high + after - low + before), rotation).corners
+    (x, y), (width, height) = (low - before) @ axes, high + after - low + before
+    corners = Box(x, y, width, height, rotation).corners
     return corners if rotation else corners.clip(0, truth.shape[::-1])
 
 
@@ -65,7 +66,8 @@ def rough_ring(mask: Pixels, pins: Points, random: Generator) -> Points | None:
     contour = max(_contours(mask), key=len, default=None)
     if contour is None:
         return None
-    ring: Points = cv2.approxPolyDP(contour, random.uniform(0.005, 0.011) * diagonal(contour), True)[:, 0] + 0.5
+    tolerance = random.uniform(0.005, 0.011) * diagonal(contour)
+    ring = cv2.approxPolyDP(contour.astype(np.float32), tolerance, True)[:, 0].astype(np.float64) + 0.5
     if len(ring) < 3:
         return None
     for pin in pins:
@@ -84,6 +86,6 @@ def spoiled(truth: Pixels, random: Generator) -> Pixels:
     return truth & (patch == 0) if random.random() < 0.55 else truth | (patch > 0)
 
 
-def _contours(mask: Pixels) -> list[NDArray[np.float32]]:
+def _contours(mask: Pixels) -> list[Points]:
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return [contour[:, 0].astype(np.float32) for contour in contours]
+    return [contour[:, 0].astype(np.float64) for contour in contours]

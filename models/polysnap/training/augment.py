@@ -14,7 +14,7 @@ def moved(rgb: Image, levels: Image, random: Generator) -> tuple[Image, Image]:
     if random.random() < 0.5:
         layers = layers[:, ::-1]
     if random.random() < 0.08:
-        layers = np.rot90(layers, random.integers(1, 4))
+        layers = np.rot90(layers, int(random.integers(1, 4)))
     layers = np.ascontiguousarray(layers)
     if random.random() < 0.25:
         height, width = layers.shape[:2]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 from pycocotools import mask as coco_masks
 
 from polysnap.errors import PolysnapError
@@ -23,27 +23,33 @@ HELD_OUT_SHARE = 0.06
 @dataclass(frozen=True)
 class Instance:
     image: Path
-    size: tuple[int, int]
-    segmentation: Any
+    rle: Any
+    """COCO's compressed run-length mask."""
     category: str
-    area: float
 
-    def rgb(self) -> NDArray[np.uint8]:
-        with Image.open(self.image) as image:
-            return np.asarray(image.convert("RGB"))
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.rle["size"][1], self.rle["size"][0]
 
-    def mask(self) -> NDArray[np.bool_]:
-        (width, height), encoded = self.size, self.segmentation
-        if isinstance(encoded, list):
-            encoded = coco_masks.merge(coco_masks.frPyObjects(encoded, height, width))
-        elif isinstance(encoded["counts"], list):
-            encoded = coco_masks.frPyObjects(encoded, height, width)
-        return np.ascontiguousarray(coco_masks.decode(encoded), dtype=np.bool_)
+    @property
+    def area(self) -> int:
+        return int(coco_masks.area(self.rle))
 
     @property
     def is_held_out(self) -> bool:
         """By file name, so that an image which two sets share is on the same side in both."""
         return zlib.crc32(self.image.name.encode()) % 1000 < 1000 * HELD_OUT_SHARE
+
+    def rgb(self) -> NDArray[np.uint8]:
+        rgb = cv2.imread(str(self.image), cv2.IMREAD_COLOR_RGB)
+        if rgb is None:
+            raise PolysnapError(f"{self.image} cannot be read as an image.")
+        if rgb.shape[1::-1] != self.size:
+            raise PolysnapError(f"{self.image} is {rgb.shape[1::-1]} pixels, but its outlines are for {self.size}.")
+        return np.asarray(rgb)
+
+    def mask(self) -> NDArray[np.bool_]:
+        return np.ascontiguousarray(coco_masks.decode(self.rle), dtype=np.bool_)
 
 
 def read_coco(path: Path) -> list[Instance]:
@@ -56,25 +62,31 @@ def read_coco(path: Path) -> list[Instance]:
         instances = [
             Instance(
                 file.parent / PureWindowsPath(image["file_name"]).as_posix(),
-                (image["width"], image["height"]),
-                annotation["segmentation"],
+                _compressed(annotation["segmentation"], image["height"], image["width"]),
                 categories[annotation["category_id"]],
-                annotation["area"],
             )
             for annotation in coco["annotations"]
-            if not annotation.get("iscrowd") and annotation.get("segmentation") and annotation["area"] >= MIN_AREA
+            if not annotation.get("iscrowd") and annotation.get("segmentation")
             for image in [images[annotation["image_id"]]]
         ]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise PolysnapError(f"{file} cannot be read as a COCO file: {error!r}") from error
+    except Exception as error:  # pycocotools raises bare Exceptions.
+        raise PolysnapError(f"{file} cannot be read as a COCO file: {type(error).__name__}: {error}") from error
     for image_path in {instance.image for instance in instances}:
         if not image_path.is_file():
             raise PolysnapError(f"{file} names the image {image_path}, which does not exist.")
-    return instances
+    return [instance for instance in instances if instance.area >= MIN_AREA]
+
+
+def _compressed(segmentation: Any, height: int, width: int) -> Any:
+    if isinstance(segmentation, list):
+        return coco_masks.merge(coco_masks.frPyObjects(segmentation, height, width))
+    is_plain = isinstance(segmentation["counts"], list)
+    return coco_masks.frPyObjects(segmentation, height, width) if is_plain else segmentation
 
 
 def sampling_weights(instances: Sequence[Instance]) -> NDArray[np.float64]:
     """Damps common classes and tiny objects."""
     counts = Counter(instance.category for instance in instances)
     weights = np.array([max(counts[i.category], 60) ** -0.3 * min(1, i.area / FULL_WEIGHT_AREA) for i in instances])
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights

@@ -28,6 +28,7 @@ from polysnap.polygon_rnn.rnn import CELLS, END
 from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.polygon_rnn.walk import Walk, Window
 from polysnap.polygon_rnn.weights import Networks
+from polysnap.shapes import Points
 from polysnap.training.episodes import Round
 from polysnap.training.evidence_stage import answer
 from polysnap.training.examples import TRUTH_SIDE, Example, ExamplePool
@@ -67,7 +68,8 @@ class RnnStage:
         return answer(self.evidence, [Round(example, Hints(box=example.box))])[0]
 
     def _lesson(self) -> Lesson:
-        random, parts = self.pool.random, []
+        random = self.pool.random
+        parts: list[Points] = []
         while not parts:
             example = self.pool.pick()
             logits = self._logits(example)
@@ -85,8 +87,9 @@ class RnnStage:
         else:
             track = ring_track(ring.points[:-1], int(random.choice(vertices)), size, detail)
         cells = window.cells(ring.points)
-        heads = (np.isin(np.arange(END), marked) for marked in (cells, cells[vertices]))
-        return Lesson(example.features, logits, window.within(example.crop), *heads, *_steps(track, window, random))
+        boundary, corners = (np.isin(np.arange(END), marked) for marked in (cells, cells[vertices]))
+        maps, targets = _steps(track, window, random)
+        return Lesson(example.features, logits, window.within(example.crop), boundary, corners, maps, targets)
 
     def loss(self) -> Tensor:
         lessons = sorted((self._lesson() for _ in range(BATCH)), key=lambda lesson: -len(lesson.maps))
@@ -130,7 +133,8 @@ def _steps(
 ) -> tuple[list[NDArray[np.float32]], list[NDArray[np.float32]]]:
     """The inputs and targets of a walk that is drawn from its own targets."""
     walk, (_, to_go) = Walk(track, window), track.cheapest()
-    maps, targets = [], []
+    maps: list[NDArray[np.float32]] = []
+    targets = []
     while not walk.is_done and len(maps) < MAX_STEPS:
         target = _favoured(walk, to_go)
         maps.append(walk.maps())
@@ -142,7 +146,8 @@ def _steps(
 def _favoured(walk: Walk, to_go: Costs) -> NDArray[np.float32]:
     totals, target = walk.costs + to_go[walk.ends], np.zeros(END + 1, np.float32)
     np.maximum.at(target, walk.choices, np.exp((totals.min() - totals) / TEMPERATURE))
-    return target / target.sum()
+    target /= target.sum()
+    return target
 
 
 def _smoothed(targets: Tensor) -> Tensor:

@@ -98,7 +98,7 @@ def _shaded(colour: NDArray[np.float64], side: int, radius: float, random: Gener
     shade = np.ones((side, side), np.float32)
     for grain in (radius, radius / 4, 2):
         noise = random.standard_normal((round(side / grain) + 1,) * 2, np.float32) * random.uniform(0, 0.14)
-        shade += cv2.resize(noise, (side, side), interpolation=cv2.INTER_CUBIC)
+        shade += cv2.resize(noise, (side, side), interpolation=cv2.INTER_CUBIC).astype(np.float32)
     return shade[..., None] * colour.astype(np.float32)
 
 
@@ -108,6 +108,6 @@ def _photographed(picture: Levels, random: Generator) -> Image:
     if random.random() < 0.25:
         noisy[:] = noisy.mean(-1, keepdims=True)
     _, jpeg = cv2.imencode(
-        ".jpg", noisy.clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, random.integers(70, 101)]
+        ".jpg", noisy.clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(70, 101))]
     )
     return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))

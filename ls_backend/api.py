@@ -6,6 +6,7 @@ from typing import Any
 
 import requests
 
+from ls_backend.settings import URL_ADVICE, Settings
 from polysnap import PolysnapError
 
 TIMEOUT_SECONDS = 30
@@ -29,6 +30,13 @@ class LabelStudio:
         self._renew_at = 0.0
         self._lock = Lock()
 
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "LabelStudio":
+        """For commands, which cannot do without Label Studio."""
+        if not settings.label_studio_url:
+            raise PolysnapError(URL_ADVICE)
+        return cls(settings.label_studio_url, settings.api_key)
+
     def authorization(self, renew: bool = False) -> dict[str, str]:
         """The header for a request to this server.
 
@@ -47,6 +55,14 @@ class LabelStudio:
     def call(self, method: str, path: str, **arguments: Any) -> Any:
         """The reply's JSON. `arguments` are those of `requests.request`."""
         return self._send(method, path, headers=self.authorization(), **arguments)
+
+    def project(self, project: int) -> Any:
+        try:
+            return self.call("GET", f"/api/projects/{project}")
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            raise PolysnapError(f"There is no project {project}. Its URL has the number after /projects/.") from None
 
     def upload(self, project: int, name: str, content: bytes) -> str:
         """Store a file without making a task of it, and return the reference to put in a task's data."""
@@ -69,7 +85,7 @@ class LabelStudio:
         if reply.is_redirect:
             raise ApiError(f"{self.url} redirects elsewhere. Set LABEL_STUDIO_URL to the address that it leads to.")
         try:
-            body = reply.json() if reply.content else None
+            body = None if reply.status_code == 204 else reply.json()
         except ValueError:
             problem = f"{self.url} answered {reply.status_code}, and not as Label Studio does. Check LABEL_STUDIO_URL."
             raise ApiError(problem, reply.status_code) from None

@@ -14,7 +14,7 @@ from ls_backend.lanes import Overloaded
 from ls_backend.metrics import Metrics
 from ls_backend.predictor import MODEL_VERSION, Predictor
 from ls_backend.trace import Trace
-from ls_backend.wire import PredictRequest, refusing_bad
+from ls_backend.wire import parse_request
 from polysnap import PolysnapError
 
 # Probes have no login, and Label Studio sends none with event webhooks.
@@ -49,9 +49,7 @@ def create_app(predictor: Predictor, basic_auth: tuple[str, str] | None = None) 
 
     @app.route("/predict", methods=["POST"])
     def predict() -> Response:
-        with refusing_bad("request"):
-            parsed = PredictRequest.model_validate(_body())
-        return _json({"results": predictor.predict(parsed, g.trace)})
+        return _json({"results": predictor.predict(parse_request(_body()), g.trace)})
 
     @app.route("/webhook", methods=["POST"])
     def webhook() -> Response:

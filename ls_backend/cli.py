@@ -36,5 +36,51 @@ def serve(
         run(Settings.from_environment(), host, port, no_auth)
 
 
+Project = Annotated[int, typer.Option(min=1, help="The project's number, as in its URL.")]
+BackendUrl = Annotated[str, typer.Option(help="Where `polysnap serve` runs, as Label Studio sees it.")]
+DEFAULT_BACKEND_URL = "http://127.0.0.1:9090"
+
+
+@app.command()
+def connect(
+    project: Project,
+    backend_url: BackendUrl = DEFAULT_BACKEND_URL,
+    update_config: Annotated[bool, typer.Option("--update-config", help="Add the tags that it lacks.")] = False,
+    switch: Annotated[bool, typer.Option("--switch", help="Take over from another interactive backend.")] = False,
+) -> None:
+    """Attach the backend to an existing project.
+
+    Reads the same variables as `serve`.
+    """
+    from ls_backend.admin.connect import connect as run
+    from ls_backend.settings import Settings
+
+    with plain_errors():
+        run(Settings.from_environment(), project, backend_url, update_config, switch)
+
+
+@app.command()
+def doctor(
+    project: Project,
+    backend_url: BackendUrl = DEFAULT_BACKEND_URL,
+    task: Annotated[int | None, typer.Option(min=1, help="The task to try. The first, if left out.")] = None,
+) -> None:
+    """Check a project's set-up, and say what to change.
+
+    Reads LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, and changes nothing.
+    """
+    from ls_backend.admin.doctor import examine
+    from ls_backend.settings import Settings
+
+    colours = {"ok": "green", "warn": "yellow", "FAIL": "red"}
+    verdicts = set()
+    with plain_errors():
+        for finding in examine(Settings.from_environment(), project, backend_url, task):
+            verdict = typer.style(f"{finding.verdict:4}", fg=colours[finding.verdict])
+            typer.echo(f"{verdict}  {finding.subject:13}  {finding.message}")
+            verdicts.add(finding.verdict)
+    raise typer.Exit(1 if "FAIL" in verdicts else 0)
+
+
 app.command()(plugin)
 app.command()(train)

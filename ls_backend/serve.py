@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 
@@ -101,9 +100,9 @@ class _Application(BaseApplication):
         for name, value in options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> Flask:
+    def load(self) -> Any:
         """Runs in the worker: torch's threads and CUDA do not survive a fork."""
-        log.info("Loading the model")
+        log.info("Loading the model in process %d", os.getpid())
         predictor = Predictor(self._settings)
         try:
             predictor.warm_up()

@@ -108,6 +108,11 @@ class BrushValue(BaseModel):
     rle: list[Annotated[int, Field(ge=0, le=255)]] = Field(max_length=limits.RLE_BYTES, fail_fast=True)
 
 
+def parse_request(body: Any) -> PredictRequest:
+    with refusing_bad("request"):
+        return PredictRequest.model_validate(body)
+
+
 @contextmanager
 def refusing_bad(what: str) -> Iterator[None]:
     """Turn a validation error into one short sentence that names the field."""

@@ -1,6 +1,7 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.resources import files
 
+from ls_backend.admin.backends import attach
 from ls_backend.api import LabelStudio
 
 File = tuple[str, bytes]
@@ -10,6 +11,16 @@ File = tuple[str, bytes]
 def sample(name: str) -> File:
     """One of the pictures that scikit-image ships."""
     return name, (files("skimage") / "data" / name).read_bytes()
+
+
+def photo_tasks() -> list[dict[str, File]]:
+    return [
+        {"image": sample(name)} for name in ("coffee.png", "astronaut.png", "coins.png", "rocket.jpg", "chelsea.png")
+    ]
+
+
+DEMO_PROJECTS: dict[str, tuple[str, Callable[[], list[dict[str, File]]]]] = {"Photos": ("default", photo_tasks)}
+"""By title: the ready config, and what makes the tasks."""
 
 
 def create_project(
@@ -28,6 +39,5 @@ def create_project(
     api.call("PATCH", f"/api/projects/{project}", json={"label_config": config})
     task_ids = [api.add_task(project, data) for data in uploaded]
     if backend_url:
-        backend = {"project": project, "url": backend_url, "title": "Polysnap", "is_interactive": True}
-        api.call("POST", "/api/ml", json=backend)
+        attach(api, project, backend_url)
     return project, task_ids

@@ -42,6 +42,11 @@ class Studio:
     def url(self) -> str:
         return self.api.url
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """What a `polysnap` command needs in its environment to use this Label Studio."""
+        return {"LABEL_STUDIO_URL": self.url, "LABEL_STUDIO_API_KEY": self.api.token}
+
 
 def free_port(preferred: int = 0) -> int:
     with suppress(OSError), socket.create_server(("127.0.0.1", preferred)) as probe:
@@ -99,7 +104,7 @@ def run_label_studio(program: Path, folder: Path, port: int, env: Mapping[str, s
         account_file.write_text(json.dumps({"email": "demo@example.com", "password": secrets.token_urlsafe(9)}))
     account = json.loads(account_file.read_text())
     url = f"http://127.0.0.1:{port}"
-    command = [program.absolute(), "start", "--no-browser", "--internal-host", "127.0.0.1", "--port", str(port)]
+    command = [str(program.absolute()), "start", "--no-browser", "--internal-host", "127.0.0.1", "--port", str(port)]
     own_settings = {
         "LABEL_STUDIO_BASE_DATA_DIR": str(folder.absolute()),
         "LABEL_STUDIO_USERNAME": account["email"],

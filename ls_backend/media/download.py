@@ -111,7 +111,7 @@ class Downloader:
 def _send(adapter: HTTPAdapter, request: requests.PreparedRequest, deadline: float) -> requests.Response:
     """Below a session, which would add cookies and .netrc logins, and read a redirect's body without limit."""
     with requests.Session() as session:
-        proxies_and_ca = session.merge_environment_settings(request.url, {}, True, None, None)
+        proxies_and_ca: Any = session.merge_environment_settings(request.url, {}, True, None, None)
     seconds = _seconds_left(deadline)
     with closing(adapter):
         return adapter.send(request, timeout=(min(CONNECT_SECONDS, seconds), seconds), **proxies_and_ca)

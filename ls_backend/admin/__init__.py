@@ -1,0 +1,1 @@
+"""`polysnap connect` and `polysnap doctor`."""

@@ -1,0 +1,65 @@
+"""`make demo`: Label Studio with the plugin, the backend, and projects to try. All of it is kept in .demo/."""
+
+import signal
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from ls_backend.admin.backends import TITLE, attach, backends_of
+from ls_backend.api import LabelStudio
+from ls_backend.demo.projects import DEMO_PROJECTS, create_project
+from ls_backend.demo.servers import free_port, run_backend, run_label_studio
+from ls_backend.plugin import write_plugin
+from ls_backend.ready_configs import ready_config
+from polysnap import PolysnapError
+
+FOLDER = Path(".demo").absolute()
+LABEL_STUDIO = Path(".venv-label-studio/bin/label-studio")
+WELCOME = """
+Ready. Log in as {email} with the password {password}
+
+{links}
+
+  1. The plugin turns on Auto-Annotation and Auto-Accept Suggestions, below the image. Without it, both start off.
+  2. Press 1 for a label, and draw a box round an object.
+  3. Select the polygon and drag a wrong vertex onto the object's edge. The outline follows.
+  4. Hover over the purple tool and pick the smart point. Click for a brush mask, and Alt-click to exclude.
+
+Ctrl-C stops both servers. Your annotations stay in {folder}."""
+
+
+def main() -> None:
+    with ExitStack() as servers:
+        print("Starting Label Studio. The first run takes a minute to create its database.", flush=True)
+        plugin = write_plugin(FOLDER / "plugin")
+        studio = servers.enter_context(run_label_studio(LABEL_STUDIO, FOLDER, free_port(8080), plugin))
+        print("Starting the backend. The first run downloads the image encoder (150 MB).", flush=True)
+        backend = servers.enter_context(run_backend(studio.api, free_port(9090), FOLDER / "backend.log", {}))
+        links = [
+            f"  {title}: {studio.url}/projects/{_connected_project(studio.api, title, backend)}/data?labeling=1"
+            for title in DEMO_PROJECTS
+        ]
+        print(WELCOME.format(email=studio.email, password=studio.password, links="\n".join(links), folder=FOLDER))
+        sys.stdout.flush()
+        signal.pause()
+
+
+def _connected_project(api: LabelStudio, title: str, backend_url: str) -> int:
+    """Made on the first run. On later ones the backend may have another port."""
+    projects = api.call("GET", "/api/projects", params={"title": title})["results"]
+    if not projects:
+        config, make_tasks = DEMO_PROJECTS[title]
+        return create_project(api, title, ready_config(config), make_tasks(), backend_url)[0]
+    project: int = projects[0]["id"]
+    attach(api, project, backend_url, existing=next((b for b in backends_of(api, project) if b.title == TITLE), None))
+    return project
+
+
+if __name__ == "__main__":
+    for name in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(name, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            main()
+    except PolysnapError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,114 @@
+"""Several annotators at once. Events, not clocks, decide what happens first."""
+
+import gc
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from threading import Event, Semaphore
+
+import pytest
+
+from ls_backend import limits, nearest
+from ls_backend.media import frames
+from ls_backend.predictor import INTERACTIVE_REQUESTS
+from support.wire import (
+    RED,
+    UPLOAD,
+    batch_body,
+    box,
+    data_uri,
+    encoded,
+    iou,
+    picture,
+    polygon,
+    predict_body,
+    shapes,
+    with_options,
+)
+
+
+class Hold:
+    """Stands in for slow work: each call waits until the test lets go."""
+
+    def __init__(self):
+        self.entered, self.released = Semaphore(0), Event()
+
+    def __call__(self, *_):
+        self.entered.release()
+        assert self.released.wait(120)
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor(INTERACTIVE_REQUESTS + 1) as threads:
+        yield threads
+
+
+@pytest.fixture
+def hold(pool):
+    held = Hold()
+    yield held
+    held.released.set()
+
+
+def test_eight_annotators_get_the_answers_that_they_get_alone(new_client, uploads):
+    requests = []
+    for user in range(8):
+        bounds, name = (10 * user + 5, 20, 10 * user + 20, 70), f"/data/upload/{user}/a.png"
+        uploads.files[name] = encoded(picture(objects=[bounds]))
+        config = with_options(detail=1 + user / 8).replace("Object", f"Class {user}")
+        requests.append((box(bounds, label=f"Class {user}"), config, {"image": name}))
+    alone = [new_client().ask(*request) for request in requests]
+    shared = new_client()
+    with ThreadPoolExecutor(8) as annotators:
+        assert list(annotators.map(lambda request: shared.ask(*request), requests * 5)) == alone * 5
+    assert len({str(shapes(entry)[0]["value"]) for entry in alone}) == 8
+    assert len(uploads.seen) == 16
+
+
+def test_overload_is_refused_while_health_and_setup_still_answer(client, provider, pool, hold):
+    provider.mask = hold
+    body = predict_body(box(RED))
+    calls = [pool.submit(client.http.post, "/predict", json=body) for _ in range(INTERACTIVE_REQUESTS + 1)]
+    refused = next(as_completed(calls)).result()
+    assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+    assert client.http.get("/health").status_code == client.http.post("/setup", json={}).status_code == 200
+    hold.released.set()
+    assert sorted(call.result().status_code for call in calls) == [200] * INTERACTIVE_REQUESTS + [503]
+    assert client.http.post("/predict", json=body).status_code == 200
+
+
+def test_a_drag_does_not_wait_for_batches(client, pool, hold, monkeypatch):
+    monkeypatch.setattr(nearest, "nearest_object", hold)
+    task = {"image": UPLOAD, "depth": data_uri(encoded(picture()[..., 0]))}
+    batches = [
+        pool.submit(client.http.post, "/predict", json=batch_body(with_options(nearest="Object"), [task]))
+        for _ in range(4)
+    ]
+    assert hold.entered.acquire(timeout=120)
+    edit = {"region_id": "outline", "index": 0, "from": [1, 1]}
+    assert client.ask(polygon([[5, 5], [50, 5], [5, 50]]), vertex_edit=edit)["pinned"] == [1]
+    assert not any(batch.done() for batch in batches)
+
+
+def test_a_slow_download_holds_up_nobody_else(client, uploads, pool, hold):
+    for slow in range(4):
+        uploads.files[f"/data/upload/1/{slow}.png"] = hold
+        pool.submit(client.ask, box(RED), data={"image": f"/data/upload/1/{slow}.png"})
+        assert hold.entered.acquire(timeout=120)
+    assert iou(shapes(client.ask(box(RED)))[0], RED) > 0.95
+
+
+def test_the_caches_stay_within_their_bytes(new_client, uploads, monkeypatch):
+    monkeypatch.setattr(frames, "FILE_CACHE_BYTES", limits.MEGABYTE)
+    monkeypatch.setattr(frames, "ARRAY_CACHE_BYTES", limits.MEGABYTE)
+    client, rgb = new_client(), picture()
+    client.ask(box(RED))
+    tracemalloc.start()
+    for number in range(100):  # Twelve megabytes of files and pixels.
+        rgb[0, 0] = number
+        uploads.files = {f"/data/upload/1/{number}.bmp": encoded(rgb, "BMP")}
+        assert shapes(client.ask(box(RED), data={"image": f"/data/upload/1/{number}.bmp"}))
+    gc.collect()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 4 * limits.MEGABYTE

@@ -1,4 +1,8 @@
+import io
+import math
+
 import pytest
+from PIL import Image, ImageDraw
 from shapely import Polygon
 
 from ls_backend.demo.projects import sample
@@ -9,6 +13,7 @@ from support.plugin import (
     SQUARE,
     annotate,
     answered,
+    box_then_drag,
     colour_at,
     held_up,
     message,
@@ -196,11 +201,11 @@ def test_drags_work_rotated_and_zoomed(editor, scripted, open_square):
 
 def test_an_answer_stays_with_its_task_and_the_next_task_works(editor, scripted, open_square):
     project = open_square(tasks=[{"image": sample("coffee.png")}] * 2)
-    # The same id and the same drag, so that only the task tells the two apart.
     with held_up(editor, scripted):
         with request_sent(editor):
             editor.drag((60, 60), (70, 75))
         dragged = outline(editor)
+        # The same id and the same shape, so that only the task tells the two apart.
         annotate(editor, project.tasks[1], polygon_results(dragged))
         editor.page.locator(".lsf-table-row").nth(1).click()
         editor.wait_for(f"Htx.task?.id === {project.tasks[1]}")
@@ -214,24 +219,36 @@ def test_an_answer_stays_with_its_task_and_the_next_task_works(editor, scripted,
     assert len(outline(editor)) == 5
 
 
-def test_the_real_model_repairs_an_outline_around_a_dragged_vertex(editor, new_project, backend):
-    # The saucer's rim, but for its left side, which is cut off.
-    cut = [[47, 20], [62, 21], [74, 33], [80, 52], [77, 73], [66, 90], [50, 97], [36, 94], [30, 60], [33, 25]]
-    project = new_project(backend)
-    annotate(editor, project.tasks[0], polygon_results(cut))
-    open_with_plugin(editor, project)
-    select_at(editor, (55, 60))
+def test_label_all_tasks_goes_on_working_after_a_submit(editor, new_project, scripted):
+    project = new_project(scripted.url, tasks=[{"image": sample("coffee.png")}] * 2)
+    editor.page.goto(f"{editor.studio.url}/projects/{project.id}/data?labeling=1")
+    for task in project.tasks:
+        editor.wait_for(f"window.Htx?.task?.id === {task}")
+        wait_for_plugin(editor)
+        box_then_drag(editor)
+        (saved,) = editor.submit()
+        assert saved["value"]["points"][2:4] == [near((70, 75)), near((67, 78))]
 
-    with editor.backend_call() as call:
-        editor.drag((30, 60), (12.8, 60))
-    editor.wait_for("!Htx.awaitingSuggestions")
+
+def test_the_real_model_repairs_an_outline_around_a_dragged_vertex(editor, new_project, backend):
+    picture, file = Image.new("RGB", (600, 400), "darkslategray"), io.BytesIO()
+    ImageDraw.Draw(picture).ellipse([120, 80, 480, 320], "orange")
+    picture.save(file, "PNG")
+    rim = [[50 + 30 * math.cos(step * math.tau / 20), 50 + 30 * math.sin(step * math.tau / 20)] for step in range(20)]
+    left_side_cut_off = [*rim[:7], [41, 50], *rim[14:]]
+    project = new_project(backend, tasks=[{"image": ("ellipse.png", file.getvalue())}])
+    annotate(editor, project.tasks[0], polygon_results(left_side_cut_off))
+    open_with_plugin(editor, project)
+    select_at(editor, (60, 50))
+
+    with answered(editor) as call:
+        editor.drag((41, 50), (20, 50))
 
     by_hand = call.value.request.post_data_json["context"]["result"][0]["value"]["points"]
     updated = outline(editor, "square")
-    assert message(editor).count() == 0
-    assert by_hand[8] in updated
-    assert cut[3] in updated
-    assert Polygon(updated).is_valid
-    assert Polygon(updated).area > Polygon(by_hand).area
+    assert by_hand[7] in updated
+    assert all(vertex in updated for vertex in [rim[-1], *rim[:2]])
+    error_by_hand, error = (Polygon(points).symmetric_difference(Polygon(rim)).area for points in (by_hand, updated))
+    assert error < error_by_hand / 2
     press(editor, "Control+z")
-    assert outline(editor) == cut
+    assert outline(editor) == left_side_cut_off

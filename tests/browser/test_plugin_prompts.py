@@ -1,4 +1,5 @@
 import pytest
+from shapely import Point, Polygon
 
 from ls_backend.demo.projects import sample
 from ls_backend.ready_configs import ready_config
@@ -202,6 +203,7 @@ def test_without_auto_accept_settled_prompts_go_and_do_not_leak(editor, scripted
     click(editor, (20, 20), "Alt")
     assert types_of(scripted.contexts[-1]["result"]) == ["keypoint", "rectangle"]
     editor.page.get_by_test_id("bottombar-accept-suggestions-button").click()
+    assert outline(editor)[4:] == [near((20, 20))]
 
     click(editor, (60, 30))
     click(editor, (68, 30))
@@ -214,6 +216,26 @@ def test_without_auto_accept_settled_prompts_go_and_do_not_leak(editor, scripted
         assert clicks_in(scripted.contexts[-1]) == [(near(point), True)]
         settle_suggestion(editor, right_edge=point[0] + 6, accept=False)
     assert types_of(editor.results()) == ["brush", "polygon"]
+
+
+def test_with_the_real_model_points_refine_a_pending_box_and_then_its_region(editor, new_project, backend):
+    open_with_plugin(editor, new_project(backend))
+    editor.set_toggles(auto_accept=False)
+    editor.pick_label("Object")
+    draw_box(editor, (12, 3), (81, 98))
+    editor.pick_smart_tool("point")
+    click(editor, (25, 65))
+    editor.page.get_by_test_id("bottombar-accept-suggestions-button").click()
+    (accepted,) = editor.results("polygon")
+
+    editor.set_toggles(auto_accept=True)
+    select_at(editor, (25, 65))
+    click(editor, (48, 9), "Alt")
+    assert message(editor).count() == 0
+    (refined,) = [result for result in editor.results() if result["type"] != "labels"]
+    assert refined["id"] == accepted["id"]
+    assert refined["value"]["points"] != accepted["value"]["points"]
+    assert Polygon(refined["value"]["points"]).contains(Point(25, 65))
 
 
 def test_each_image_of_a_task_has_its_own_objects(editor, scripted, start):

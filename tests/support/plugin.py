@@ -63,8 +63,8 @@ def wait_until_idle(editor):
 @contextmanager
 def answered(editor):
     """Ends when the editor has dealt with the answer to the gesture in the block."""
-    with editor.backend_call():
-        yield
+    with editor.backend_call() as call:
+        yield call
     wait_until_idle(editor)
 
 
@@ -75,6 +75,14 @@ def held_up(editor, backend):
     yield
     backend.may_answer.set()
     wait_until_idle(editor)
+
+
+def box_then_drag(editor):
+    with answered(editor):
+        editor.drag((30, 30), (60, 60))
+    select_at(editor, (45, 45))
+    with answered(editor):
+        editor.drag((60, 60), (70, 75))
 
 
 def request_sent(editor):

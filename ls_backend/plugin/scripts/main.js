@@ -108,7 +108,8 @@ const refresh = guard((annotation) => {
   const target = activeTarget(annotation);
   const stage = target?.object.stageRef;
   if (!target || !stage) return hideHint();
-  const name = isPrompt(target) ? "the new object" : `region ${target.region_index} ${target.labels.join(", ")}`.trim();
+  const label = target.labelName ? ` (${target.labelName})` : "";
+  const name = isPrompt(target) ? "the new object" : `region ${target.region_index}${label}`;
   showHint(`Click adds to ${name}. Alt-click excludes.`, stage.content.getBoundingClientRect(), nextObject);
 });
 

@@ -8,9 +8,9 @@ import { isPolygon } from "./regions.js";
 import { activeTarget } from "./target.js";
 
 const RADIUS = 6;
-const PIN = "#ff9500";
-const INCLUDED = "#1db954";
-const EXCLUDED = "#e5202a";
+const PIN = { colour: "#ff9500", sign: "" };
+const INCLUDED = { colour: "#1db954", sign: "+" };
+const EXCLUDED = { colour: "#e5202a", sign: "−" };
 
 /** @type {WeakMap<KonvaNode, {annotation: Annotation, image: ImageTag, marks: string}>} */
 const layers = new WeakMap();
@@ -42,8 +42,8 @@ function marksOn(annotation, image) {
   const target = activeTarget(annotation);
   const clicks = target?.object === image ? clicksOn(annotation, target) : [];
   return [
-    ...pins.map(({ x, y }) => ({ x, y, colour: PIN, sign: "" })),
-    ...clicks.map(({ x, y, positive }) => ({ x, y, colour: positive ? INCLUDED : EXCLUDED, sign: positive ? "+" : "−" })),
+    ...pins.map(({ x, y }) => ({ x, y, ...PIN })),
+    ...clicks.map(({ x, y, positive }) => ({ x, y, ...(positive ? INCLUDED : EXCLUDED) })),
   ];
 }
 

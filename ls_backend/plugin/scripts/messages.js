@@ -1,14 +1,15 @@
-// The plugin's two pieces of page: a passing message, and the hint above an object that clicks refine.
+// The plugin's two pieces of page: a passing message, and the hint that says what a click refines.
 // They use nothing of the editor's, so a message still shows when the editor is not what the plugin expects.
 
 const MESSAGE_MS = 8000;
+const ROOM_FOR_BOTTOM_BAR = 90;
 const PANEL_STYLE = `position: fixed; z-index: 1000; transform: translateX(-50%); max-width: 80vw; padding: 6px 12px;
   border-radius: 6px; color: #fff; font-size: 14px; line-height: 20px; pointer-events: none;`;
 
 const message = document.createElement("div");
 message.id = "polysnap-message";
 message.setAttribute("role", "alert");
-message.style.cssText = `${PANEL_STYLE} left: 50%; bottom: 72px; background: #a8231b;`;
+message.style.cssText = `${PANEL_STYLE} left: 50%; top: 56px; background: #a8231b;`;
 
 const hintText = document.createElement("span");
 const hintButton = document.createElement("button");
@@ -40,7 +41,7 @@ export function showHint(text, imageArea, onNextObject) {
   if (hintText.textContent !== text) hintText.textContent = text;
   hintButton.onclick = onNextObject;
   hint.style.left = `${imageArea.left + imageArea.width / 2}px`;
-  hint.style.top = `${Math.max(imageArea.top, 0) + 4}px`;
+  hint.style.top = `${Math.min(imageArea.bottom + 6, innerHeight - ROOM_FOR_BOTTOM_BAR)}px`;
   if (!hint.isConnected) document.body.append(hint);
 }
 

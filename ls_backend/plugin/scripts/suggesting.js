@@ -12,6 +12,9 @@ import { currentStep, inOneStep } from "./undo.js";
 /** @type {(annotation: Annotation) => Map<string, PendingObject>} By the id of the object's first prompt. */
 const pendingIn = perAnnotation(() => new Map());
 
+/** @type {(annotation: Annotation) => Map<string, Result[]>} By the box's results, as JSON. */
+const boxAnswersIn = perAnnotation(() => new Map());
+
 /**
  * @param {Annotation} annotation
  * @param {Region} touched
@@ -25,7 +28,7 @@ export async function suggestAnswer(annotation, touched) {
   for (const [key] of earlier) pending.delete(key);
   pending.set(promptIds[0], object);
 
-  const results = await ask(annotation, { result: prompts.flatMap(resultsOf) }, NO_REGION);
+  const results = await resultsFor(annotation, prompts);
   if (!results) return;
   settleSuggestions(annotation);
   if (pending.get(promptIds[0]) !== object || !promptIds.every((id) => annotation.areas.has(id))) return;
@@ -35,6 +38,28 @@ export async function suggestAnswer(annotation, touched) {
   annotation.deserializeResults(results, { suggestions: true });
   object.suggestionIds = ids;
   if (ids.length === 0) showMessage(NOTHING_FOUND);
+}
+
+/**
+ * Points refine what their box alone gave. Sent without it, they would depend on a draft that may be stale.
+ * @param {Annotation} annotation
+ * @param {Region[]} prompts
+ */
+async function resultsFor(annotation, prompts) {
+  const result = prompts.flatMap(resultsOf);
+  const box = prompts.filter(isBoxPrompt).flatMap(resultsOf);
+  if (box.length === 0) return ask(annotation, { result }, NO_REGION);
+
+  const boxAnswers = boxAnswersIn(annotation);
+  const parts = boxAnswers.get(JSON.stringify(box)) ?? (await ask(annotation, { result: box }, NO_REGION));
+  if (!parts?.length) return parts;
+  boxAnswers.set(JSON.stringify(box), parts);
+  if (prompts.length === 1) return parts;
+
+  const [{ id }] = parts;
+  const refine = { region_id: id, result: parts.filter((part) => part.id === id) };
+  const refined = await ask(annotation, { result, refine }, NO_REGION);
+  return refined && [...refined, ...parts.filter((part) => part.id !== id)];
 }
 
 /**

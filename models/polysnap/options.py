@@ -13,7 +13,7 @@ class Options:
     """How many clusters Fuzzy C-Means makes. 0 chooses from the image."""
     features: str = "rgb-depth"
     """What Fuzzy C-Means clusters: "rgb-depth" or "grey-depth"."""
-    similarity: float = 0.5
+    similarity: float = 0.4
     """ECCL's threshold. The higher it is, the less a click takes."""
     superpixel_size: int = 14
     """A superpixel's side in pixels, were the photo 640 x 480."""

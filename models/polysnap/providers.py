@@ -27,6 +27,7 @@ class Provider(Protocol):
 PROVIDERS = {
     "auto": "polysnap.polygon_rnn.provider:PolygonRnnProvider",
     "polygon-rnn": "polysnap.polygon_rnn.provider:PolygonRnnProvider",
+    "fcm-eccl": "polysnap.rgbd.provider:FcmEcclProvider",
 }
 _loaded: dict[str, Provider] = {}
 

@@ -1,0 +1,147 @@
+"""Fit the coefficients with which `fcm-eccl` weighs its cues.
+
+python benchmarks/rgbd_fit.py RGBD_SET PHOTO_SET
+"""
+
+import argparse
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from rgbd_sets import Example, coco_examples, synthetic_example
+from safetensors.numpy import save_file
+
+from polysnap import Box, Frame, Mask, Options
+from polysnap.geometry import iou
+from polysnap.rgbd.arrays import Flags, Floats
+from polysnap.rgbd.eccl import Selection, click_cues, grow, places_in_box
+from polysnap.rgbd.logistic import COEFFICIENTS_FILE, fit_logistic
+from polysnap.rgbd.regions import border_cues, describe
+from polysnap.rgbd.scene import Scene, prepare_scene
+from polysnap.rgbd.similarity import Cues, Similarity
+from polysnap.rgbd.view import View
+from polysnap.training import annotator
+
+SCENES, PHOTOS = 240, 120
+OBJECTS_PER_SCENE, CLICKS = 6, 5
+ROUNDS = np.s_[:, 0::3, 1::3, 2::3]
+"""The lessons that each round rehearses."""
+ROWS_PER_PROMPT, ROWS_PER_SCENE = 50, 400
+CORRECTIONS = ("add", "remove")
+"""Their rows add up over the rounds. The other judgements are fitted once."""
+RIDGE = 1e-5
+REAL_WEIGHT = 2
+"""Of a real RGB-D scene against a synthetic one."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    scene: Scene
+    masks: list[Flags]
+    """On the scene's grid."""
+    weight: float
+
+
+class Rows:
+    """Training rows for each judgement. The rare and the hard are drawn more often, and weigh less for it."""
+
+    def __init__(self) -> None:
+        self.random = np.random.default_rng(0)
+        self._rows: dict[str, list[Floats]] = defaultdict(list)
+
+    def add(self, cues: Cues, truth: Floats, weights: Floats, interest: Floats, count: int) -> None:
+        chance = np.minimum(1, count * interest / max(interest.sum(), 1e-9))
+        drawn = self.random.random(len(chance)) < chance
+        rows = np.vstack([cues.values[:, drawn], truth[drawn], weights[drawn] / chance[drawn]])
+        self._rows[cues.name].append(rows.astype(np.float32))
+
+    def fit(self) -> dict[str, Floats]:
+        tables = {name: np.hstack(rows) for name, rows in self._rows.items()}
+        self._rows = defaultdict(list, {name: rows for name, rows in self._rows.items() if name.endswith(CORRECTIONS)})
+        return {name: fit_logistic(table[:-2], table[-2], table[-1], RIDGE) for name, table in tables.items()}
+
+
+def lesson(example: Example, weight: float = 1, with_depth: bool = True) -> Lesson:
+    frame = example.frame if with_depth else Frame(example.frame.rgb)
+    view = View.around(frame.size)
+    masks = [view.cells_of(Mask(mask)) for mask in example.masks]
+    return Lesson(prepare_scene(frame, view, Options()), [mask for mask in masks if mask.any()], weight)
+
+
+def fit_borders(lessons: list[Lesson]) -> dict[str, Floats]:
+    rows = Rows()
+    for each in lessons:
+        superpixels = each.scene.superpixels
+        shares = np.array([np.full(superpixels.count, 0.5), *map(superpixels.mean, each.masks)])
+        a, b = shares.argmax(axis=0)[[superpixels.first, superpixels.second]]
+        # Two pieces of background may or may not be one thing, so only borders that touch an object count.
+        counted = ((a > 0) | (b > 0)).astype(np.float32)
+        cues = Cues(f"{each.scene.senses}.border", border_cues(each.scene, describe(each.scene)))
+        rows.add(cues, (a != b).astype(np.float32), each.weight * superpixels.lengths, counted + 0.02, ROWS_PER_SCENE)
+    return rows.fit()
+
+
+def rehearse(each: Lesson, similarity: Similarity, rows: Rows, fitted: set[str], with_box: bool) -> None:
+    """Prompt some objects as an annotator would, and note what each prompt should have taken."""
+    superpixels, random = similarity.superpixels, rows.random
+    for index in random.permutation(len(each.masks))[:OBJECTS_PER_SCENE]:
+        mask = each.masks[index]
+        share, weights = superpixels.mean(mask), each.weight * superpixels.areas / mask.sum()
+        if with_box:
+            corners = annotator.draw_box(mask, random.choice([0.05, 0.05, 0.2]), random) / each.scene.view.scale
+            places = places_in_box(each.scene, Box(*corners[0], *corners[2] - corners[0]))
+            inside = (np.abs(places).max(axis=1) < 1.2).astype(np.float32)
+            rows.add(similarity.box(places), share, weights, inside, ROWS_PER_PROMPT)
+        selection = Selection.of(np.zeros(superpixels.count, np.bool_))
+        for _ in range(CLICKS):
+            cells = selection.chosen[superpixels.labels]
+            if iou(cells, mask) > 0.9:
+                break
+            ((x, y),), positive = annotator.click(mask, cells, random)
+            seed = int(superpixels.labels[int(y), int(x)])
+            if selection.chosen[seed] == positive:
+                continue
+            cues, is_open = click_cues(similarity, selection, seed), selection.chosen != positive
+            wrong = share if positive else 1 - share
+            parts = superpixels.components(is_open & (wrong > 0.5))
+            wanted = wrong * ((parts == parts[seed]) | (wrong < 0.5))
+            nearby = 1 / (1 + (np.linalg.norm(superpixels.centres - (x, y), axis=1) / np.sqrt(mask.sum())) ** 4)
+            # Far more of a mistake than the object's own area matters little more than that area.
+            damped = weights / max(1, float((weights * wanted * is_open).sum()) / each.weight)
+            # Other mistakes are for other clicks: taking them is neither right nor wrong.
+            interest = is_open * (wanted + nearby + 0.01) * ((wanted > 0) | (wrong == 0))
+            if cues.name not in fitted or cues.name.endswith(CORRECTIONS):
+                rows.add(cues, wanted, damped, interest, ROWS_PER_PROMPT)
+            if cues.name not in fitted:
+                break
+            selection = grow(similarity, selection, seed, positive, Options().similarity)
+
+
+def fit_prompts(lessons: list[Lesson], coefficients: dict[str, Floats]) -> None:
+    """Each round makes its mistakes with the last round's coefficients, so that corrections learn from real ones."""
+    rows, similarities = Rows(), [Similarity(each.scene, coefficients) for each in lessons]
+    for number, part in enumerate(ROUNDS):
+        for each, similarity in zip(lessons[part], similarities[part], strict=True):
+            rehearse(each, similarity, rows, set(coefficients), with_box=number == 0)
+        coefficients.update(rows.fit())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rgbd_set", type=Path)
+    parser.add_argument("photo_set", type=Path)
+    arguments = parser.parse_args()
+    photos = list(islice(coco_examples(arguments.photo_set), PHOTOS))
+    real = list(coco_examples(arguments.rgbd_set))
+    synthetic = [synthetic_example(seed, [photo.frame.rgb for photo in photos]) for seed in range(SCENES)]
+    lessons = [*map(lesson, synthetic), *(lesson(example, REAL_WEIGHT) for example in real), *map(lesson, photos)]
+    lessons += [lesson(example, with_depth=False) for example in real[::2] + synthetic[::8]]
+    coefficients = fit_borders(lessons)
+    fit_prompts(lessons, coefficients)
+    save_file(coefficients, COEFFICIENTS_FILE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Frames with their true masks, for the RGB-D scripts beside this file."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from polysnap import Frame
+from polysnap.rgbd.arrays import Flags
+from polysnap.rgbd.depth_files import read_depth
+from polysnap.rgbd.sensor import capture
+from polysnap.rgbd.synthetic import Picture, random_scene
+from polysnap.training.datasets import Instance, read_coco
+
+MIN_AREA = 400
+"""Pixels, at 640 x 480."""
+
+
+@dataclass(frozen=True)
+class Example:
+    frame: Frame
+    masks: list[Flags]
+
+
+def coco_examples(folder: Path) -> Iterator[Example]:
+    """`folder` holds an `instances.json`, whose images may have a `depth_file_name`."""
+    records = json.loads((folder / "instances.json").read_bytes())["images"]
+    depth_names = {folder / record["file_name"]: record.get("depth_file_name") for record in records}
+    by_image: dict[Path, list[Instance]] = defaultdict(list)
+    for instance in read_coco(folder):
+        if instance.area >= MIN_AREA:
+            by_image[instance.image].append(instance)
+    for image, instances in by_image.items():
+        name = depth_names[image]
+        depth = read_depth((folder / name).read_bytes(), instances[0].size) if name else None
+        yield Example(Frame(instances[0].rgb(), depth), [instance.mask() for instance in instances])
+
+
+def synthetic_example(seed: int, photos: list[Picture]) -> Example:
+    random = np.random.default_rng(seed)
+    scene, without_last = random_scene(random, photos)
+    masks = [scene.owner == index for index in range(scene.owner.max() + 1)]
+    return Example(capture(random, scene, without_last), [mask for mask in masks if mask.sum() >= MIN_AREA / 2])

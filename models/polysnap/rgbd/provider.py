@@ -1,0 +1,75 @@
+"""The `fcm-eccl` provider."""
+
+import cv2
+import numpy as np
+
+from polysnap.frame import Frame
+from polysnap.options import DEFAULTS, Options
+from polysnap.outline import mask_to_polygons, polygon_to_mask
+from polysnap.prompts import Click, Drag, Prompt
+from polysnap.rgbd.arrays import Flags
+from polysnap.rgbd.eccl import Selection, apply_click, places_in_box, select_box
+from polysnap.rgbd.patching import patch_mask
+from polysnap.rgbd.plain import plain_eccl
+from polysnap.rgbd.preparation import prepare
+from polysnap.rgbd.similarity import Similarity
+from polysnap.rgbd.smoothing import smooth_mask
+from polysnap.rgbd.view import View
+from polysnap.shapes import Mask, Points, Polygon
+
+
+class FcmEcclProvider:
+    def mask(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> Mask | None:
+        # A box with no clicks redraws the object, whatever was there.
+        shape = None if prompt.box and not prompt.clicks else prompt.previous
+        previous = polygon_to_mask(shape, frame.size) if isinstance(shape, Polygon) else shape
+        similarity = prepare(frame, View.around(frame.size, _extent(prompt, previous)), options)
+        scene, labels = similarity.scene, similarity.superpixels.labels
+        start = _start(similarity, prompt, previous, options)
+        if options.plain:
+            cells = _plain_cells(similarity, prompt, start.chosen[labels], options)
+            score = start.score
+        else:
+            selection = start
+            for click in prompt.clicks:
+                selection = apply_click(similarity, selection, click, options.similarity)
+            cells, score = selection.chosen.take(labels), selection.score
+        if previous:
+            return patch_mask(scene, previous, start.chosen[labels], cells, prompt.clicks)
+        return smooth_mask(scene, cells, prompt.clicks, score)
+
+    def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
+        mask = self.mask(frame, prompt, options)
+        return mask_to_polygons(mask, options.detail) if mask else []
+
+    def repair(self, frame: Frame, drag: Drag, options: Options = DEFAULTS) -> Polygon:
+        """The method has no notion of a vertex, so the ring stays as dragged."""
+        return Polygon(drag.points)
+
+
+def _extent(prompt: Prompt, previous: Mask | None) -> Points | None:
+    """Points that span the object, if anything tells its size."""
+    clicks = [(click.x, click.y) for click in prompt.clicks]
+    if previous and previous.pixels.any():
+        x, y, width, height = cv2.boundingRect(previous.pixels.astype(np.uint8))
+        return np.vstack([np.add([(x, y), (x + width, y + height)], (previous.left, previous.top)), *clicks])
+    return np.vstack([prompt.box.corners, *clicks]) if prompt.box else None
+
+
+def _start(similarity: Similarity, prompt: Prompt, previous: Mask | None, options: Options) -> Selection:
+    superpixels = similarity.superpixels
+    if previous:
+        return Selection.of(superpixels.mean(similarity.scene.view.cells_of(previous)) > 0.5)
+    if prompt.box and not options.plain:
+        return select_box(similarity, prompt.box, options.similarity)
+    return Selection.of(np.zeros(superpixels.count, np.bool_))
+
+
+def _plain_cells(similarity: Similarity, prompt: Prompt, start: Flags, options: Options) -> Flags:
+    """The paper has no box. Here it stands for a click in its middle, cut off at its sides."""
+    scene = similarity.scene
+    if prompt.box and not start.any():
+        inside = np.abs(places_in_box(scene, prompt.box)).max(axis=1) <= 1
+        middle = Click(*prompt.box.corners.mean(axis=0))
+        start = plain_eccl(scene, start, [middle], options.similarity) & inside[scene.superpixels.labels]
+    return plain_eccl(scene, start, prompt.clicks, options.similarity)

@@ -1,5 +1,4 @@
 import shlex
-import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,31 +9,19 @@ from typer.testing import CliRunner
 from ls_backend.api import LabelStudio
 from ls_backend.cli import app
 from ls_backend.demo.projects import create_project, sample
-from ls_backend.demo.servers import free_port, serving
+from ls_backend.demo.servers import free_port
 from ls_backend.plugin import write_plugin
 from ls_backend.ready_configs import ready_config
 from support.editor import ANNOTATION
+from support.nginx import run_nginx
 from support.plugin import answered, box_then_drag, message, open_with_plugin, outline, select_at
 
 pytest_plugins = ["support.plugin_fixtures"]
 
-NGINX_CONFIG = """
-daemon off; master_process off; pid nginx.pid; error_log stderr;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi;
-    uwsgi_temp_path uwsgi; scgi_temp_path scgi;
-    server {{
-        listen 127.0.0.1:{port};
-        location / {{
-            proxy_pass {upstream};
-            proxy_set_header Host $http_host;
-            {include}
-        }}
-    }}
-}}
-"""
+
+def proxy(port, upstream, include, path="/"):
+    location = f"location {path} {{ proxy_pass {upstream}; proxy_set_header Host $http_host; {include} }}"
+    return f"server {{ listen 127.0.0.1:{port}; {location} }}"
 
 
 def run_command(*arguments):
@@ -72,17 +59,24 @@ def test_label_studio_serves_the_scripts_and_nothing_else_from_the_folder(label_
 def test_nginx_adds_the_plugin_to_a_stock_label_studio(start_label_studio, new_editor, scripted, tmp_path):
     include = run_command(tmp_path / "my plugin", "--for", "nginx").stdout
     port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    nginx = [shutil.which("nginx") or "/usr/sbin/nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
-    with start_label_studio({}) as stock:
-        (tmp_path / "nginx.conf").write_text(NGINX_CONFIG.format(port=port, upstream=stock.url, include=include))
-        tasks = [{"image": sample("coffee.png")}]
-        project, tasks = create_project(stock.api, "Behind nginx", ready_config(), tasks, scripted.url)
-        with serving(nginx, f"{url}/health", tmp_path / "nginx.log", {}):
-            editor = new_editor(replace(stock, api=LabelStudio(url, stock.api.token)))
-            open_with_plugin(editor, SimpleNamespace(id=project, tasks=tasks))
-            box_then_drag(editor)
-            assert len(outline(editor)) == 5
+    with start_label_studio({}) as stock, run_nginx(tmp_path, proxy(port, stock.url, include)):
+        photos = [{"image": sample("coffee.png")}]
+        project, tasks = create_project(stock.api, "Behind nginx", ready_config(), photos, scripted.url)
+        editor = new_editor(replace(stock, api=LabelStudio(f"http://127.0.0.1:{port}", stock.api.token)))
+        open_with_plugin(editor, SimpleNamespace(id=project, tasks=tasks))
+        box_then_drag(editor)
+        assert len(outline(editor)) == 5
+
+
+def test_nginx_serves_the_plugin_under_a_prefix(tmp_path):
+    include = run_command(tmp_path / "plugin", "--for", "nginx", "--prefix", "/labelling/").stdout
+    port, upstream = free_port(), free_port()
+    html = '<script id="app-settings">'
+    page = f"server {{ listen 127.0.0.1:{upstream}; default_type text/html; return 200 '{html}'; }}"
+    with run_nginx(tmp_path, page + proxy(port, f"http://127.0.0.1:{upstream}", include, "/labelling/")):
+        assert 'src="/labelling/polysnap/main.js"' in requests.get(f"http://127.0.0.1:{port}/labelling/projects").text
+        script = requests.get(f"http://127.0.0.1:{port}/labelling/polysnap/main.js")
+    assert script.headers["Content-Type"] == "text/javascript"
 
 
 def test_with_other_internals_it_says_so_once_and_the_stock_editor_works(editor, new_project, scripted):

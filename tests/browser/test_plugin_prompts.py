@@ -89,13 +89,16 @@ def test_gestures_made_while_the_backend_works_are_all_answered(editor, scripted
         for corner, opposite in [((10, 10), (25, 30)), ((70, 10), (90, 30))]:
             with request_sent(editor):
                 editor.drag(corner, opposite)
+        editor.page.evaluate(f"{ANNOTATION}.saveDraft()")
         editor.pick_smart_tool("point")
         press(editor, "Escape")
         with request_sent(editor):
             editor.click((40, 70))
         editor.click((50, 70))
         editor.click((60, 70))
-    editor.wait_for(f"{ANNOTATION}.history.history.length === 9")
+    steps = 1 + 3 + 3 + 2  # As opened, the prompts, their answers, and the refining clicks.
+    editor.wait_for(f"{ANNOTATION}.history.history.length === {steps}")
+    editor.wait_for(f"{ANNOTATION}.versions.draft.every(result => result.type !== 'rectangle')")
 
     assert types_of(editor.results()) == ["brush", "polygon", "polygon"]
     assert clicks_in(scripted.contexts[-1]) == [(near((x, 70)), True) for x in (40, 50, 60)]

@@ -38,7 +38,9 @@ install: .venv/.installed-dev .venv-label-studio/.installed .venv-ml/.installed 
 	touch $@
 
 # The extra `ml` pins an old Flask, so it gets one too, which borrows torch and the rest from .venv.
+# Not attrs, which the extra's package `attr` would hide if it lay in the nearer folder alone.
 .venv-ml/.installed: .venv/.installed-dev | .venv-ml/pyvenv.cfg
+	.venv-ml/bin/pip install --ignore-installed attrs
 	echo $(CURDIR)/.venv/lib/python*/site-packages > $$(echo .venv-ml/lib/python*/site-packages)/borrowed.pth
 	.venv-ml/bin/pip install --editable ".[ml]"
 	touch $@

@@ -5,9 +5,10 @@
     <Label value="Object" background="#00a6ed"/>
   </RectangleLabels>
   <Header value="Point prompts" size="5"/>
-  <KeyPointLabels name="point" toName="image" smart="true" smartOnly="true">
+  <!-- With a capital P here, Label Studio's YOLO export would look for poses and leave the polygons out. -->
+  <KeypointLabels name="point" toName="image" smart="true" smartOnly="true">
     <Label value="Object" background="#00a6ed"/>
-  </KeyPointLabels>
+  </KeypointLabels>
   <Header value="Polygons" size="5"/>
   <PolygonLabels name="polygon" toName="image" smart="false">
     <Label value="Object" background="#00a6ed"/>

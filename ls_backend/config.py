@@ -50,6 +50,8 @@ class Tag:
     """Tag types and attribute names are in lower case, because the editor ignores their case."""
 
     type: str
+    spelling: str
+    """The type as the config has it."""
     attributes: dict[str, str]
     labels: tuple[str, ...]
     """Values and aliases."""
@@ -161,5 +163,5 @@ def parse_config(xml: str) -> LabelConfig:
         attributes = {str(name).lower(): str(value) for name, value in element.items()}
         if "name" in attributes:
             names = (label.get(key) for label in element.iter("Label") for key in ("alias", "value"))
-            tags[attributes["name"]] = Tag(element.tag.lower(), attributes, tuple(filter(None, names)))
+            tags[attributes["name"]] = Tag(element.tag.lower(), element.tag, attributes, tuple(filter(None, names)))
     return LabelConfig(tags)

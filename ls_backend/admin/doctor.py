@@ -41,6 +41,7 @@ def examine(settings: Settings, project: int, backend_url: str, task: int | None
         yield _check_plugin(api)
         subject = "Config"
         yield from _check_config(xml, project)
+        yield from _check_export(parse_config(xml))
         if backend:
             subject = "Prediction"
             yield from _check_prediction(api, backend, parse_config(xml), task)
@@ -120,6 +121,16 @@ def _check_config(xml: str, project: int) -> Iterator[Finding]:
         if lacking := [label for label in tool.labels if not _can_be_answered(config, image, label)]:
             message = f"Prompts from {tool.name!r} labelled {lacking} will fail. Add these labels to the output tag."
             yield Finding("warn", "Config", message)
+
+
+def _check_export(config: LabelConfig) -> Iterator[Finding]:
+    spellings = {tag.spelling for tag in config.tags.values()}
+    if "Polygon" in spellings:
+        advice = "Export JSON, or use PolygonLabels as in label_config/per-shape-labels.xml."
+        yield Finding("warn", "Export", f"COCO and YOLO exports leave out polygons with shared Labels. {advice}")
+    if {"PolygonLabels", "KeyPointLabels"} <= spellings:
+        advice = "Unless the project labels poses, spell it KeypointLabels."
+        yield Finding("warn", "Export", f"A KeyPointLabels tag makes the YOLO export leave out polygons. {advice}")
 
 
 def _can_be_answered(config: LabelConfig, image: str, label: str) -> bool:

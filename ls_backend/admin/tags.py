@@ -5,7 +5,8 @@ from lxml import etree
 from ls_backend.config import Kind, LabelConfig, Tag, parse_config, parse_xml
 from polysnap import PolysnapError
 
-_PROMPTS = {Kind.RECTANGLE: ("Rectangle", "polysnap_box"), Kind.KEYPOINT: ("KeyPoint", "polysnap_point")}
+# The editor ignores case, but Label Studio's YOLO export drops all polygons if it sees "KeyPointLabels" spelt so.
+_PROMPTS = {Kind.RECTANGLE: ("Rectangle", "polysnap_box"), Kind.KEYPOINT: ("Keypoint", "polysnap_point")}
 
 
 def labelled_image(config: LabelConfig) -> str:

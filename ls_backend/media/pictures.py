@@ -1,6 +1,8 @@
 """Image files to the pixels that the browser shows."""
 
+from contextlib import nullcontext
 from io import BytesIO
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -14,6 +16,8 @@ Pixels = NDArray[np.uint8]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
 STRIP_ROWS = 512
+LARGE_PIXELS = 20_000_000
+_large_picture = Lock()  # Decoding takes seven bytes a pixel, so large pictures take turns.
 # By EXIF orientation: (transpose, flip rows, flip columns), which in this order take the upright picture to the stored.
 _TO_STORED = {
     2: (False, False, True),
@@ -33,7 +37,8 @@ def decode_picture(content: bytes) -> Pixels:
         with Image.open(BytesIO(content), formats=FORMATS) as image:
             if image.width * image.height > limits.PIXELS:
                 raise PolysnapError(too_large)
-            return _upright_rgb(image, content)
+            with _large_picture if image.width * image.height > LARGE_PIXELS else nullcontext():
+                return _upright_rgb(image, content)
     except PolysnapError:
         raise
     except Image.DecompressionBombError:

@@ -55,7 +55,7 @@ def test_missing_tags_follow_the_configs_style_and_take_free_names():
         <Labels name="l" toName="rgb"><Label value="A"/></Labels><Brush name="b" toName="rgb"/></View>"""
     assert missing_tags(shared) == [
         '<Rectangle name="polysnap_box_" toName="rgb" smart="true" smartOnly="true"/>',
-        '<KeyPoint name="polysnap_point" toName="rgb" smart="true" smartOnly="true"/>',
+        '<Keypoint name="polysnap_point" toName="rgb" smart="true" smartOnly="true"/>',
     ]
     tags = parse_config(with_tags(DETECTION, missing_tags(DETECTION))).tags
     assert [tag.type for tag in tags.values()][2:] == ["polygonlabels", "rectanglelabels", "keypointlabels"]
@@ -157,6 +157,9 @@ def test_doctor_names_a_wrong_url_token_or_project(run, uploads):
 def test_doctor_warns_of_what_may_still_work(new_project, run, fake_backend, monkeypatch):
     monkeypatch.setattr(doctor, "TESTED_VERSIONS", ("1.0.0",))
     config = with_options(ready_config("per-shape-labels"), detial="2").replace('"Object"', '"Tree"', 1)
+    config = config.replace("KeypointLabels", "KeyPointLabels")
     report = run("doctor", new_project(fake_backend, config, TASKS))
     assert failures(report) == ""
-    assert all(text in report.output for text in ("not been tested", "model_detial is ignored", "['Tree'] will fail"))
+    assert all(
+        text in report.output for text in ("not been tested", "model_detial is ignored", "['Tree'] will fail", "YOLO")
+    )

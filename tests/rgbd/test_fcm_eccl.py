@@ -59,6 +59,11 @@ def test_clicks_add_up_and_a_negative_one_takes_away(table, frame):
     assert iou(answer(frame, middle(box), middle(can, False), box=box_round(box | can)), box) > 0.85
 
 
+def test_a_negative_click_on_the_same_spot_takes_back_a_positive_one(table, frame):
+    box, can = table.owner == BOX, table.owner == CAN
+    assert iou(answer(frame, middle(box), middle(can), middle(can, False)), box) > 0.88
+
+
 def test_a_correction_becomes_a_cluster_centre(table, frame):
     similarity = prepare(frame, View.around(frame.size), Options())
     box, can = (similarity.superpixels.mean(table.owner == index) > 0.9 for index in (BOX, CAN))

@@ -28,7 +28,7 @@ def read_depth(data: bytes, size: tuple[int, int], disparity: bool = False) -> N
     """Depth at the photo's `size`, (width, height). Near is small, and NaN is no reading."""
     depth = decode_depth(data, disparity)
     check_aspect(depth, size)
-    return _resize(1 / depth if disparity else depth, size)
+    return _resize(np.reciprocal(depth) if disparity else depth, size)
 
 
 def decode_depth(data: bytes, disparity: bool = False) -> NDArray[np.float32]:
@@ -67,7 +67,7 @@ def check_aspect(depth: NDArray[np.float32], size: tuple[int, int]) -> None:
 
 def _decode(data: bytes) -> NDArray[Any]:
     if data.startswith(b"\x93NUMPY"):
-        return np.lib.format.read_array(BytesIO(data), allow_pickle=False)
+        return np.asarray(np.load(BytesIO(data), allow_pickle=False))
     if data.startswith(b"PK"):
         return _decode_npz(data)
     if data.startswith(b"v/1\x01"):
@@ -97,7 +97,7 @@ def _decode_npz(data: bytes) -> NDArray[Any]:
             raise PolysnapError(f"The npz file needs one array named 'depth'. It has: {', '.join(names)[:200]}.")
         member = archive.getinfo(likely[0] + ".npy")
         _check_pixels(member.file_size // 8)
-        return np.lib.format.read_array(archive.open(member), allow_pickle=False)
+        return np.asarray(np.load(archive.open(member), allow_pickle=False))
 
 
 def _decode_exr(data: bytes) -> NDArray[Any]:

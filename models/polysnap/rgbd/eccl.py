@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polysnap.prompts import Box, Click
-from polysnap.rgbd.arrays import Flags, Floats
+from polysnap.rgbd.arrays import Flags, Floats, distance_inside, length
 from polysnap.rgbd.scene import Scene
 from polysnap.rgbd.similarity import Cues, Similarity
 from polysnap.shapes import Points
@@ -43,18 +43,30 @@ def grow(similarity: Similarity, selection: Selection, seed: int, positive: bool
     kept, dropped = np.where(is_seed, positive, selection.kept), np.where(is_seed, not positive, selection.dropped)
     if selection.chosen[seed] == positive:
         return replace(selection, kept=kept, dropped=dropped)
-    alike = similarity.judge(click_cues(similarity, selection, seed))
+    is_first = not selection.chosen.any()
+    alike = similarity.of_first_click(seed) if is_first else similarity.judge(click_cues(similarity, selection, seed))
     open_to_change = (selection.chosen != positive) & ~(dropped if positive else kept)
     components = similarity.superpixels.components(is_seed | (open_to_change & (alike >= threshold)))
     chosen = selection.chosen ^ (components == components[seed])
-    return Selection(chosen, kept, dropped, selection.score if selection.chosen.any() else _expected_iou(alike, chosen))
+    return Selection(chosen, kept, dropped, _expected_iou(alike, chosen) if is_first else selection.score)
 
 
 def click_cues(similarity: Similarity, selection: Selection, seed: int) -> Cues:
     if not selection.chosen.any():
         return similarity.first_click(seed)
-    sides = (selection.dropped, selection.kept) if selection.chosen[seed] else (selection.kept, selection.dropped)
+    kept, dropped = selection.kept.copy(), selection.dropped.copy()
+    kept[seed] = dropped[seed] = False  # A click replaces an earlier one on the same spot.
+    if not kept.any():
+        kept[_anchor(similarity, selection.chosen, seed)] = True
+    sides = (dropped, kept) if selection.chosen[seed] else (kept, dropped)
     return similarity.correction(seed, selection.chosen, *sides)
+
+
+def _anchor(similarity: Similarity, chosen: Flags, seed: int) -> int:
+    """Stands in for the first click of a shape that was boxed or painted: well inside it, and away from `seed`."""
+    superpixels = similarity.superpixels
+    room = superpixels.mean(distance_inside(chosen[superpixels.labels]).clip(0, 100))
+    return int((room * length(superpixels.centres - superpixels.centres[seed])).argmax())
 
 
 def superpixel_at(scene: Scene, click: Click) -> int:

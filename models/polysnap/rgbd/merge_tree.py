@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polysnap.rgbd.arrays import Flags, Floats, length, squash
+from polysnap.rgbd.arrays import Flags, Floats, Indices, length, squash
 from polysnap.rgbd.superpixels import Superpixels
 
 
@@ -38,6 +38,10 @@ class MergeTree:
         merges = np.concatenate([before, [-1], np.maximum.accumulate(ranked[place:])]) % count
         return self._cues[:, merges[self._place]]
 
+    def regions(self, strength: float) -> Indices:
+        """A number for each superpixel, shared by those that merge below `strength`."""
+        return np.append(0, np.cumsum(self._strengths >= strength))[self._place]
+
     def level_to(self, seeds: Flags) -> Floats:
         """The border strength at which each superpixel first joins any of `seeds`; 1 if there is none."""
         in_row = np.zeros_like(seeds)
@@ -65,7 +69,7 @@ def _describe_merges(
         for weights in superpixels.lengths * np.array([np.ones_like(strengths), strengths])
     ]
 
-    def halves(of_leaves: Floats, skip: int = 0) -> tuple[Floats, Floats]:
+    def halves(of_leaves: Floats | Indices, skip: int = 0) -> tuple[Floats, Floats]:
         sums = np.cumsum(np.pad(of_leaves, ((0, 0), (1, 0))), axis=1)
         return sums[:, split - skip] - sums[:, start], sums[:, stop - skip] - sums[:, split]
 
@@ -106,7 +110,7 @@ def _merge(superpixels: Superpixels, strengths: Floats) -> tuple[list[int], list
         if other not in borders[one] or borders[one][other][0] != strength:
             continue
         a, b = (one, other) if len(borders[one]) >= len(borders[other]) else (other, one)
-        merges[a] += [Merge(*borders[a].pop(b), len(rows[a]), len(rows[b])), *merges[b]]
+        merges[a] += [Merge(strength, borders[a].pop(b)[1], len(rows[a]), len(rows[b])), *merges[b]]
         rows[a] += rows[b]
         del borders[b][a]
         for neighbour, (added, added_length) in borders[b].items():

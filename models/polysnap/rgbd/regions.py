@@ -52,9 +52,8 @@ def colour_share(lab: Floats, inside: Floats, weights: Floats) -> Floats:
     bins = (lab / (12, 5, 5)).astype(int) @ (64 * 64, 64, 1)
     _, colour = np.unique(bins, return_inverse=True)
     prior = weights.mean()
-    return np.asarray((np.bincount(colour, inside * weights) + prior / 2) / (np.bincount(colour, weights) + prior))[
-        colour
-    ]
+    shares = (np.bincount(colour, inside * weights) + prior / 2) / (np.bincount(colour, weights) + prior)
+    return np.asarray(shares[colour])
 
 
 def border_cues(scene: Scene, looks: Looks) -> Floats:

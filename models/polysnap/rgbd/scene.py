@@ -42,7 +42,7 @@ class Scene:
 def prepare_scene(frame: Frame, view: View, options: Options) -> Scene:
     fine_rgb = view.fine_colour(frame)
     rgb = cv2.resize(fine_rgb, view.grid, interpolation=cv2.INTER_AREA).astype(np.uint8)
-    lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab).astype(np.float32) * np.float32([100 / 255, 1, 1])
+    lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab).astype(np.float32) * np.array([100 / 255, 1, 1], np.float32)
     focal = view.focal(frame)
     surface = measure_surface(view.depth(frame), focal)
     support = np.zeros(lab.shape[:2], np.float32) if surface is None else find_support(surface)

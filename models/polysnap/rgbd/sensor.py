@@ -16,11 +16,15 @@ def capture(random: np.random.Generator, scene: Rendering, without_last: Renderi
         field = blur(random.standard_normal(shape), sigma)
         return np.asarray(field / field.std())
 
-    rgb, nearness = scene.rgb + 2 * random.standard_normal(scene.rgb.shape), 1 / scene.depth
+    # In camouflage or in the dark, colour shows next to no outline.
+    contrast = random.uniform(0, 0.15) if random.random() < 0.12 else 1
+    rgb = contrast * scene.rgb.astype(np.float64) + (1 - contrast) * scene.rgb.mean(axis=(0, 1))
+    rgb += random.uniform(0, 3) * random.standard_normal(rgb.shape)
+    nearness = 1 / scene.depth
     last, fate = scene.depth < without_last.depth, random.random()
     holes = scene.facing + 0.05 * ripple(1.5) < random.uniform(0, 0.25)
     if fate < 0.15:
-        rgb[last] += (0.8 * scene.facing[last] ** 0.3)[:, None] * (without_last.rgb[last] - rgb[last])
+        rgb[last] += (0.8 * scene.facing[last] ** 0.3)[:, None] * contrast * (without_last.rgb[last] - rgb[last])
         nearness = 1 / without_last.depth
     if fate < 0.3:
         holes |= last & (ripple(4) > random.uniform(-1.5, 0.5))

@@ -15,6 +15,9 @@ from polysnap.shapes import Points
 
 STEP_COST = 0.01
 """Of crossing a superpixel, where crossing a certain outline costs 1."""
+SEAMLESS = 0.1
+"""Superpixels whose borders are weaker than this form one patch of surface."""
+MIN_PATCH_LIKENESS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +37,21 @@ class Similarity:
         self._costs = self.superpixels.graph(self.borders + STEP_COST)
         self._links = self.superpixels.graph(self.superpixels.lengths * (1 - self.borders) ** 2)
         self._areas = self.superpixels.areas.astype(np.float32)
+        self._patches = self.tree.regions(SEAMLESS)
 
     def judge(self, cues: Cues) -> Floats:
         """From 0 to 1, and averaged with the neighbours that no outline parts it from."""
         alike = probability(self._coefficients[cues.name], cues.values)
         own = np.sqrt(self._areas)
         return np.asarray((self._links @ alike + own * alike) / (self._links.sum(axis=1) + own))
+
+    def of_first_click(self, seed: int) -> Floats:
+        """Likeness fades with distance, but an object does not end in the middle of a seamless patch."""
+        alike = self.judge(self.first_click(seed))
+        mean = (np.bincount(self._patches, alike * self._areas) / np.bincount(self._patches, self._areas))[
+            self._patches
+        ]
+        return np.where(mean > MIN_PATCH_LIKENESS, np.maximum(alike, np.sqrt(mean)), alike)
 
     def first_click(self, seed: int) -> Cues:
         return self._cues("first", self._to_seed(seed))

@@ -29,7 +29,7 @@ class Superpixels:
         low, high = np.sort(flat[self._sides], axis=0)
         pairs, self._border, self.lengths = np.unique(low * self.count + high, return_inverse=True, return_counts=True)
         self.first, self.second = np.divmod(pairs, self.count)
-        self.centres = self.mean(np.dstack(np.indices(labels.shape)[::-1]) + 0.5)
+        self.centres = self.mean(np.indices(labels.shape)[::-1].transpose(1, 2, 0) + 0.5)
 
     def mean(self, image: NDArray[Any]) -> Floats:
         """A (height, width) or (height, width, channels) map, averaged over each superpixel."""
@@ -55,7 +55,7 @@ class Superpixels:
 
 def find_superpixels(lab: Floats, surface: Surface | None, support: Floats, side: float) -> Superpixels:
     """SLIC on colour and shape together, so that borders follow jumps, creases and the feet of objects."""
-    channels = [blur(lab, 0.6) * np.float32([0.6, 1, 1])]
+    channels = [blur(lab, 0.6) * np.array([0.6, 1, 1], np.float32)]
     if surface is not None:
         # A far wall's slope would otherwise count for more than any edge on it.
         relief = (surface.log_depth - blur(surface.log_depth, 4)).clip(-0.04, 0.04)

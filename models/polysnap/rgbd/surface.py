@@ -40,8 +40,7 @@ def measure_surface(depth: Floats, focal: float) -> Surface | None:
     log_depth = np.log(filled / np.median(depth[known]).astype(np.float64)).clip(-5, 5).round(4).astype(np.float32)
     smooth = np.asarray(cv2.bilateralFilter(log_depth, 7, 0.015, 2), np.float32)
 
-    rows, columns = depth.shape
-    y, x = (np.indices(depth.shape, np.float32) - np.float32([[[rows / 2]], [[columns / 2]]])) / np.float32(focal)
+    y, x = ((np.indices(depth.shape) - np.reshape(depth.shape, (2, 1, 1)) / 2) / focal).astype(np.float32)
     slope_x, slope_y = (cv2.medianBlur(slope, 5).astype(np.float32) for slope in gradient(smooth))
     normals = unit(np.dstack([slope_x, slope_y, -1 / focal - x * slope_x - y * slope_y]))
     points = np.dstack([x, y, np.ones_like(x)]) * np.exp(smooth)[..., None]

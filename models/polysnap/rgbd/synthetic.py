@@ -1,6 +1,6 @@
 """Ray-cast table scenes with exact masks, for fitting and testing. `sensor.py` spoils their depth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -130,13 +130,14 @@ def random_scene(random: np.random.Generator, photos: Sequence[Picture]) -> tupl
 def _random_solid(random: np.random.Generator, photos: Sequence[Picture]) -> Solid:
     kinds: list[Kind] = ["box", "box", "box", "box", "can", "can", "can", "ball", "cup", "bowl"]
     kind, radius = kinds[random.integers(len(kinds))], random.uniform(0.025, 0.06)
-    x, y, z = {
+    half_sizes: dict[Kind, Iterable[float]] = {
         "box": random.permutation(random.uniform([0.01, 0.03, 0.04], [0.04, 0.08, 0.12])),
         "can": (radius, radius, random.uniform(0.015, 0.12)),
         "ball": random.uniform([0.02, 0.02, 0.02], [0.05, 0.1, 0.06]),
         "cup": (radius + 0.01, radius + 0.01, random.uniform(0.035, 0.06)),
         "bowl": (radius + 0.04, radius + 0.04, random.uniform(0.025, 0.04)),
-    }[kind]
+    }
+    x, y, z = half_sizes[kind]
     lying = kind == "can" and random.random() < 0.2
     tilt = 90 if lying else random.uniform(0, 35) * (kind == "box" and random.random() < 0.15)
     texture = _random_texture(random, photos, 0.3 if kind in ("box", "can") else 0.7)
@@ -169,7 +170,7 @@ def _random_room(random: np.random.Generator, photos: Sequence[Picture]) -> list
 
 
 def _random_texture(random: np.random.Generator, photos: Sequence[Picture], plain_share: float) -> Picture:
-    photo = photos[random.integers(len(photos))]
+    photo = photos[int(random.integers(len(photos)))]
     side = int(min(photo.shape[:2]) * random.uniform(0.3, 1))
     top, left = (random.integers(extent - side + 1) for extent in photo.shape[:2])
     patch = cv2.resize(photo[top : top + side, left : left + side], (128, 128), interpolation=cv2.INTER_AREA)

@@ -13,6 +13,9 @@ TIMEOUT_SECONDS = 30
 ACCESS_TOKEN_SECONDS = 240  # Label Studio honours one for 300.
 TOKEN_ADVICE = "Set LABEL_STUDIO_API_KEY to a personal access token from Label Studio's Account & Settings page."
 
+File = tuple[str, bytes]
+"""Name and content."""
+
 
 class ApiError(PolysnapError):
     def __init__(self, message: str, status: int | None = None) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ls_backend.console import plain_errors
+from ls_backend.import_rgbd.command import import_rgbd
 from ls_backend.plugin.command import plugin
 from ls_backend.train_command import train
 
@@ -82,5 +83,6 @@ def doctor(
     raise typer.Exit(1 if "FAIL" in verdicts else 0)
 
 
+app.command()(import_rgbd)
 app.command()(plugin)
 app.command()(train)

@@ -2,10 +2,8 @@ from collections.abc import Callable, Iterable, Mapping
 from importlib.resources import files
 
 from ls_backend.admin.backends import attach
-from ls_backend.api import LabelStudio
-
-File = tuple[str, bytes]
-"""Name and content."""
+from ls_backend.api import File, LabelStudio
+from ls_backend.import_rgbd.files import convert
 
 
 def sample(name: str) -> File:
@@ -19,17 +17,30 @@ def photo_tasks() -> list[dict[str, File]]:
     ]
 
 
-DEMO_PROJECTS: dict[str, tuple[str, Callable[[], list[dict[str, File]]]]] = {"Photos": ("default", photo_tasks)}
+def depth_tasks() -> list[dict[str, File]]:
+    return [vars(convert(sample("motorcycle_left.png"), sample("motorcycle_disp.npz")[1], disparity=True))]
+
+
+DEMO_PROJECTS: dict[str, tuple[str, Callable[[], list[dict[str, File]]]]] = {
+    "Photos": ("default", photo_tasks),
+    "Photo with depth": ("rgbd", depth_tasks),
+}
 """By title: the ready config, and what makes the tasks."""
 
 
 def create_project(
-    api: LabelStudio, title: str, config: str, tasks: Iterable[Mapping[str, File | list[File]]], backend_url: str | None
+    api: LabelStudio,
+    title: str,
+    config: str,
+    tasks: Iterable[Mapping[str, File | list[File] | str]],
+    backend_url: str | None,
 ) -> tuple[int, list[int]]:
-    """The ids of a new project and of its tasks. Each task maps its data keys to files to upload."""
+    """The ids of a new project and of its tasks. Each task maps its data keys to files, or to text."""
     project = api.call("POST", "/api/projects", json={"title": title})["id"]
 
-    def upload(entry: File | list[File]) -> str | list[str]:
+    def upload(entry: File | list[File] | str) -> str | list[str]:
+        if isinstance(entry, str):
+            return entry
         return (
             [api.upload(project, *file) for file in entry] if isinstance(entry, list) else api.upload(project, *entry)
         )

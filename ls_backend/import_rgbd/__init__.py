@@ -1,0 +1,1 @@
+"""`polysnap import-rgbd`: folders of photos and depth files to tasks."""

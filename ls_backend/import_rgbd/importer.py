@@ -1,0 +1,103 @@
+"""Makes the tasks, in a new project or in one that exists."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from ls_backend.api import File, LabelStudio
+from ls_backend.config import Kind, Routing, parse_config
+from ls_backend.demo.projects import create_project
+from ls_backend.import_rgbd.files import convert
+from ls_backend.import_rgbd.pairing import Pair, pair_files
+from ls_backend.ready_configs import ready_config
+from polysnap import PolysnapError
+
+NAME_KEY = "rgbd_file"
+"""The task's data key for the photo's path in its folder. By it, a second run knows what is already there."""
+MAX_TITLE = 50
+Task = dict[str, File | str]
+
+
+def import_folders(api: LabelStudio, colour: Path, depth: Path, project: int | None, disparity: bool) -> None:
+    colour, depth = colour.resolve(), depth.resolve()
+    pairs, left_over = pair_files(colour, depth)
+    for path, reason in left_over.items():
+        typer.echo(f"Left over: {path}: {reason}")
+    if not pairs:
+        raise PolysnapError("No photo and depth file have matching names, such as 0001.jpg and 0001-depth.png.")
+    named = {f"{colour.parent.name}/{pair.photo.relative_to(colour.parent).as_posix()}": pair for pair in pairs}
+    if project is None:
+        wanted = named
+        project, made = _fill_new_project(api, f"RGB-D: {colour.parent.name}"[:MAX_TITLE], _tasks(wanted, disparity))
+        typer.echo(f"Made project {project}. Next, run: polysnap connect --project {project}")
+    else:
+        details = api.project(project)
+        there = _names_in(api, project)
+        wanted = {name: pair for name, pair in named.items() if name not in there}
+        made = _add_tasks(api, details, _tasks(wanted, disparity))
+    typer.echo(f"Imported: {made}. Already there: {len(named) - len(wanted)}. Left over: {len(left_over)}.")
+    if made < len(wanted):
+        raise PolysnapError(
+            f"{len(wanted) - made} could not be read. Mend them, and run again with --project {project}."
+        )
+
+
+def _tasks(pairs: dict[str, Pair], disparity: bool) -> Iterator[Task]:
+    for name, pair in pairs.items():
+        try:
+            files = convert((pair.photo.name, pair.photo.read_bytes()), pair.depth.read_bytes(), disparity)
+        except (PolysnapError, OSError) as error:
+            typer.echo(f"Skipped {pair.photo} and {pair.depth.name}: {error}", err=True)
+        else:
+            yield {**vars(files), NAME_KEY: name}
+
+
+def _fill_new_project(api: LabelStudio, title: str, tasks: Iterator[Task]) -> tuple[int, int]:
+    first = next(tasks, None)
+    if first is None:
+        raise PolysnapError("No pair could be read, so no project was made.")
+    project, task_ids = create_project(api, title, ready_config("rgbd"), chain([first], tasks), None)
+    return project, len(task_ids)
+
+
+def _names_in(api: LabelStudio, project: int) -> set[str]:
+    query = {"exportType": "JSON_MIN", "download_all_tasks": "true"}
+    return {
+        task.get(NAME_KEY) for task in api.call("GET", f"/api/projects/{project}/export", params=query, timeout=600)
+    }
+
+
+def _add_tasks(api: LabelStudio, project: dict[str, Any], tasks: Iterable[Task]) -> int:
+    keys, made, store = _data_keys(project["label_config"]), 0, 0
+    for task in tasks:
+        store = store or _file_store(api, project)
+        data = {key: entry if isinstance(entry, str) else api.upload(store, *entry) for key, entry in task.items()}
+        api.add_task(project["id"], {keys.get(key, key): entry for key, entry in data.items()})
+        made += 1
+    return made
+
+
+def _data_keys(xml: str) -> dict[str, str]:
+    """The project's own names for the keys `image` and `depth`."""
+    config = parse_config(xml)
+    for image in config.images():
+        for output in config.tools(image.name, Kind.BRUSH, Kind.POLYGON):
+            if output.routing.disparity:
+                raise PolysnapError("The import stores depth. Remove model_disparity from the config; use --disparity.")
+            if image.attributes.get("value", "").startswith("$"):
+                return {"image": image.attributes["value"][1:], "depth": output.routing.depth or Routing.depth}
+    raise PolysnapError("The project's config needs an Image tag with a Brush or Polygon tag, as in rgbd.xml.")
+
+
+def _file_store(api: LabelStudio, project: dict[str, Any]) -> int:
+    """Label Studio takes no file for a project that shows two pictures, so a second project holds them."""
+    values = {tag.attributes.get("value", "") for tag in parse_config(project["label_config"]).tags.values()}
+    if sum("$" in value for value in values) <= 1:
+        return int(project["id"])
+    title = f"Files of project {project['id']} (do not delete)"
+    found = api.call("GET", "/api/projects", params={"title": title})["results"]
+    typer.echo(f"The files go to the project {title!r}: Label Studio takes none for a config with two pictures.")
+    return int((found[0] if found else api.call("POST", "/api/projects", json={"title": title}))["id"])

@@ -66,5 +66,5 @@ def _copy_labels(xml: str, source: Tag, element: etree._Element) -> None:
         element.set("value", source.attributes["value"])
     original = next(each for each in parse_xml(xml).iter("*") if each.get("name") == source.name)
     for label in original.iter("Label"):
-        kept = {key: value for key, value in label.items() if key in ("value", "alias", "background")}
+        kept = {str(key): str(value) for key, value in label.items() if key in ("value", "alias", "background")}
         etree.SubElement(element, "Label", kept)

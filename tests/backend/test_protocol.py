@@ -2,6 +2,8 @@
 
 import copy
 import json
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from ls_backend import limits, rle
 from ls_backend.ready_configs import ready_config
 from polysnap import Mask
-from support.wire import RED, UPLOAD, batch_body, box, point, polygon, predict_body, region, with_options
+from support.wire import RED, UPLOAD, batch_body, box, iou, point, polygon, predict_body, region, with_options
 
 LOGIN = ("studio", "pässword")
 
@@ -22,6 +24,16 @@ def test_health_and_setup_need_no_model(new_client):
     assert version.startswith("polysnap-")
     assert http.get("/health").json["status"] == "UP"
     assert http.get("/versions").json == {"versions": [version]}
+
+
+def test_the_example_in_the_docs(client):
+    page = (Path(__file__).parents[2] / "docs" / "wire-format.md").read_text()
+    body, shown = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL)[:2])
+    (result,), (expected,) = (
+        each["results"][0]["result"] for each in (client.http.post("/predict", json=body).json, shown)
+    )
+    assert iou(result, RED) > 0.95
+    assert {**result, "value": None} == {**expected, "value": None}
 
 
 def test_opening_a_task_fetches_nothing_and_stores_no_prediction(client, uploads):

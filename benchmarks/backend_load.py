@@ -104,8 +104,7 @@ def large(bench):
 
 
 def soak(bench):
-    """The photos are large enough to fill every cache early, so that later growth would be a leak."""
-    bench.add_photos(500, (1280, 960))
+    bench.add_photos(500)
     prompts, resident = 0, {}
     for photo in range(500):
         prompts += len(bench.annotate(photo, rounds=4 if photo % 3 == 0 else 3))

@@ -26,8 +26,8 @@ from polysnap.cache import ByteCache
 from polysnap.rgbd.depth_files import read_depth
 
 FRESH_SECONDS = 20
-ENTRY_BYTES = 1024  # What an entry costs beside its content, so that tiny files cannot pile up.
-FILE_CACHE_BYTES = limits.DOWNLOAD_BYTES + ENTRY_BYTES
+SMALLEST_ENTRY_BYTES = 4 * limits.MEGABYTE  # Small pictures count as this, so that only the last few dozen are kept.
+FILE_CACHE_BYTES = limits.DOWNLOAD_BYTES
 ARRAY_CACHE_BYTES = 340 * limits.MEGABYTE  # A 48-megapixel photo with its depth, or one of 100 without.
 
 
@@ -49,8 +49,8 @@ class FrameFiles:
 class Frames:
     def __init__(self, downloader: Downloader) -> None:
         self._downloader = downloader
-        self._files: LRUCache[str, File] = LRUCache(FILE_CACHE_BYTES, lambda file: len(file.content) + ENTRY_BYTES)
-        self._arrays: ByteCache[NDArray[Any]] = ByteCache(ARRAY_CACHE_BYTES, lambda array: array.nbytes + ENTRY_BYTES)
+        self._files: LRUCache[str, File] = LRUCache(FILE_CACHE_BYTES, lambda file: _cost(len(file.content)))
+        self._arrays: ByteCache[NDArray[Any]] = ByteCache(ARRAY_CACHE_BYTES, lambda array: _cost(array.nbytes))
         self._turns: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
         self._lock = Lock()
 
@@ -97,6 +97,10 @@ class Frames:
             turn = self._turns.setdefault(key, Lock())
         with turn:
             yield
+
+
+def _cost(size: int) -> int:
+    return max(size, SMALLEST_ENTRY_BYTES)
 
 
 def _new_file(content: bytes, etag: str | None) -> File:

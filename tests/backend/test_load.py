@@ -99,6 +99,7 @@ def test_a_slow_download_holds_up_nobody_else(client, uploads, pool, hold):
 
 
 def test_the_caches_stay_within_their_bytes(new_client, uploads, monkeypatch):
+    monkeypatch.setattr(frames, "SMALLEST_ENTRY_BYTES", 0)
     monkeypatch.setattr(frames, "FILE_CACHE_BYTES", limits.MEGABYTE)
     monkeypatch.setattr(frames, "ARRAY_CACHE_BYTES", limits.MEGABYTE)
     client, rgb = new_client(), picture()

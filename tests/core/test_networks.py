@@ -5,48 +5,59 @@ import pytest
 import torch
 from safetensors.torch import save_file
 from skimage import data
-from transformers import Sam2Config, Sam2Model
+from transformers import Dinov2Model, Sam2Config, Sam2Model
 
 from polysnap import Box, PolysnapError
-from polysnap.polygon_rnn import pretrained
 from polysnap.polygon_rnn.crop import SIDE
-from polysnap.polygon_rnn.encoder import IMAGENET_DEVIATION, IMAGENET_MEAN, Encoder, Features
+from polysnap.polygon_rnn.encoder import Encoder, Features
 from polysnap.polygon_rnn.evidence import MaskDecoder
 from polysnap.polygon_rnn.hints import HintBatch, Hints
+from polysnap.polygon_rnn.pretrained import DINO, SAM
 from polysnap.polygon_rnn.weights import SHIPPED, load_weights
 
 CPU = torch.device("cpu")
 
 
+@pytest.fixture(scope="module")
+def encoder():
+    return Encoder(CPU, torch.float32)
+
+
 @torch.no_grad()
-def test_the_encoder_and_mask_decoder_match_transformers():
-    config = Sam2Config.from_pretrained(pretrained.REPOSITORY, revision=pretrained.REVISION)
+def test_dino_matches_transformers(encoder):
+    pixels = encoder.pixels(data.astronaut()[:224, :224].copy())
+    expected = Dinov2Model.from_pretrained(DINO.repository, revision=DINO.revision)(pixels).last_hidden_state[:, 1:]
+    torch.testing.assert_close(encoder.dino(pixels).flatten(2).mT, expected, atol=1e-3, rtol=0)
+
+
+@torch.no_grad()
+def test_sam_matches_transformers(encoder):
+    config = Sam2Config.from_pretrained(SAM.repository, revision=SAM.revision)
     config.vision_config.backbone_config.window_size_per_stage = [8, 4, 12, 6]
     config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]
     config.prompt_encoder_config.image_size = SIDE
     config.mask_decoder_config.dynamic_multimask_via_stability = False
-    reference = Sam2Model.from_pretrained(pretrained.REPOSITORY, revision=pretrained.REVISION, config=config).eval()
+    reference = Sam2Model.from_pretrained(SAM.repository, revision=SAM.revision, config=config).eval()
     rgb, box = data.astronaut()[:SIDE, :SIDE].copy(), Box(140, 20, 170, 220).corners
-    pixels = torch.tensor((rgb / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION).float().permute(2, 0, 1)[None]
-    expected = reference.get_image_embeddings(pixels)
+    expected = reference.get_image_embeddings(encoder.pixels(rgb))
     corners = torch.tensor(box[::2] - 0.5).float().view(1, 1, 4)
     expected_logits = reference(image_embeddings=expected, input_boxes=corners, multimask_output=False).pred_masks
 
-    sam = pretrained.load_sam()
-    features = Encoder(sam, CPU, torch.float32)(rgb)
-    torch.testing.assert_close(list(features), expected, atol=1e-3, rtol=0)
+    features = encoder(rgb)
+    torch.testing.assert_close(list(features[:3]), expected, atol=1e-3, rtol=0)
     # Beside a longer prompt, so that padding is shown to change nothing.
     hints = HintBatch.of([Hints(box / SIDE), Hints(box / SIDE, positives=np.full((3, 2), 0.5))], CPU)
-    logits, _, _ = MaskDecoder.from_sam(sam)(Features.batch([features] * 2), hints)
+    logits, _, _ = MaskDecoder.from_sam(SAM.load())(Features.batch([features] * 2), hints)
     torch.testing.assert_close(logits[0], expected_logits[0, 0, 0], atol=1e-2, rtol=0)
 
 
 def test_the_encoder_comes_from_a_folder_offline(tmp_path, monkeypatch):
     monkeypatch.setenv("POLYSNAP_ENCODER", str(tmp_path))
-    with pytest.raises(PolysnapError, match=r"has no model\.safetensors"):
-        pretrained.load_sam()
-    save_file({"from_folder": torch.ones(1)}, tmp_path / "model.safetensors")
-    assert list(pretrained.load_sam()) == ["from_folder"]
+    with pytest.raises(PolysnapError, match=r"has no sam2\.1-hiera-tiny.model\.safetensors"):
+        SAM.load()
+    (tmp_path / "sam2.1-hiera-tiny").mkdir()
+    save_file({"from_folder": torch.ones(1)}, tmp_path / "sam2.1-hiera-tiny" / "model.safetensors")
+    assert list(SAM.load()) == ["from_folder"]
 
 
 def test_the_shipped_weights_fit_the_wheel():

@@ -6,15 +6,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from polysnap.polygon_rnn import dino
 from polysnap.polygon_rnn.crop import GRID
 from polysnap.polygon_rnn.encoder import Features
 from polysnap.polygon_rnn.hints import MAP_COUNT, HintBatch, Token
-from polysnap.polygon_rnn.layers import FeedForward, channels_first, channels_last, conv_relu, doubled
+from polysnap.polygon_rnn.layers import FeedForward, Residual, channels_first, channels_last, doubled, normed
 from polysnap.polygon_rnn.pretrained import under
 from polysnap.polygon_rnn.two_way import WIDTH, TwoWayTransformer
 
 OUTPUT_TOKENS, IOU_TOKEN, MASK_TOKEN = 6, 1, 2
 CELLS = GRID // 4
+COARSE, MIDDLE, FINE = 96, 32, 16
 
 
 class MaskDecoder(nn.Module):
@@ -58,7 +60,7 @@ class MaskDecoder(nn.Module):
 
     def forward(self, features: Features, hints: HintBatch) -> tuple[Tensor, Tensor, Features]:
         """Mask logits (batch, GRID, GRID), the logit of their IoU (batch), and the features after attention."""
-        fine, middle, coarse = features
+        fine, middle, coarse, semantic = features
         prompts = self._places(hints.points) * (hints.kinds != Token.NOT_A_POINT)[..., None] + self.kinds[hints.kinds]
         prompts = torch.cat([self.output_tokens.expand(len(prompts), -1, -1), prompts], dim=1)
         padding = F.pad((hints.kinds < 0) * -1e4, (OUTPUT_TOKENS, 0)).to(coarse.dtype)
@@ -72,52 +74,86 @@ class MaskDecoder(nn.Module):
         fine = F.gelu(self.upscale_conv2(middle) + fine)
         logits = channels_last(fine).flatten(1, 2) @ self.mask_head(tokens[:, MASK_TOKEN])[..., None]
         iou = self.iou_prediction_head(tokens[:, IOU_TOKEN])[:, 0]
-        return logits.view(-1, GRID, GRID), iou, Features(fine, middle, coarse)
+        return logits.view(-1, GRID, GRID), iou, Features(fine, middle, coarse, semantic)
 
 
-def _silent(inputs: int, outputs: int, kernel: int) -> nn.Conv2d:
+def _silent(inputs: int, outputs: int) -> nn.Conv2d:
     """Starts at zero, so that training starts from SAM's own answers."""
-    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2)
+    conv = nn.Conv2d(inputs, outputs, 1)
     for parameter in conv.parameters():
         nn.init.zeros_(parameter)
     return conv
+
+
+class _Kinship:
+    """Which patches of a crop are alike, by DINOv2. It carries what is known of one patch to the patches like it."""
+
+    SHARPNESS = 12
+
+    def __init__(self, semantic: Tensor) -> None:
+        patches = channels_last(semantic).flatten(1, 2)
+        patches = F.normalize(patches - patches.mean(1, keepdim=True), dim=-1)
+        self.likeness = patches @ patches.mT
+        self.shares = (self.SHARPNESS * self.likeness).softmax(-1)
+
+    def spread(self, maps: Tensor) -> Tensor:
+        """Two channels for each: its mean over each patch's kin, and each patch's likeness to where it is positive."""
+        values = channels_last(F.avg_pool2d(maps, GRID // dino.PATCHES)).flatten(1, 2)
+        marked = values.relu() / (values.relu().sum(1, keepdim=True) + 0.02)
+        spread = torch.cat([self.shares @ values, 3 * (self.likeness @ marked)], dim=-1)
+        return channels_first(spread.unflatten(1, (dino.PATCHES, dino.PATCHES)))
+
+
+def _on_cells(patches: Tensor) -> Tensor:
+    return F.interpolate(patches, size=CELLS, mode="bilinear")
 
 
 class EvidenceNetwork(nn.Module):
     def __init__(self, decoder: MaskDecoder) -> None:
         super().__init__()
         self.decoder = decoder
-        self.hints_fine = conv_relu(MAP_COUNT, 16)
-        self.hints_middle = conv_relu(16, 32, stride=2)
-        self.hints_coarse = conv_relu(32, 64, stride=2)
-        self.look = nn.Conv2d(WIDTH, 64, 1)
-        self.spread = conv_relu(64, 64)
-        self.into_decoder = _silent(64, WIDTH, 1)
-        self.from_coarse = nn.Conv2d(WIDTH, 64, 1)
-        self.context = nn.ModuleList(conv_relu(64, 64, dilation=dilation) for dilation in (1, 2, 1))
-        self.coarse_to_middle = nn.Conv2d(64, 32, 1)
-        self.from_middle = nn.Conv2d(64, 32, 1)
-        self.middle = nn.Sequential(conv_relu(32, 32), conv_relu(32, 32), nn.Conv2d(32, 16, 1))
-        self.from_fine = nn.Conv2d(32, 16, 1)
-        self.from_logits = nn.Linear(2, 16, bias=False)
-        self.fine = nn.Sequential(conv_relu(16, 16), _silent(16, 1, 1))
+        self.hints_fine = nn.Conv2d(MAP_COUNT, FINE, 3, padding=1)
+        self.hints_middle = nn.Conv2d(FINE, MIDDLE, 2, 2)
+        self.hints_coarse = nn.Conv2d(MIDDLE, COARSE, 2, 2)
+        self.from_semantic = nn.Conv2d(dino.WIDTH, COARSE, 1)
+        self.from_spread_hints = nn.Conv2d(2 * MAP_COUNT, COARSE, 1)
+        self.from_image = nn.Conv2d(WIDTH, COARSE, 1)
+        self.before = Residual(COARSE)
+        self.into_decoder = _silent(COARSE, WIDTH)
+
+        self.from_coarse = nn.Conv2d(WIDTH, COARSE, 1)
+        self.from_spread_guess = nn.Conv2d(4, COARSE, 1)
+        self.after = nn.Sequential(Residual(COARSE), Residual(COARSE, dilation=3), Residual(COARSE))
+        self.coarse_to_middle = nn.Conv2d(COARSE, MIDDLE, 1)
+        self.from_middle = nn.Conv2d(64, MIDDLE, 1)
+        self.guess_middle = nn.Conv2d(2, MIDDLE, 2, 2)
+        self.middle = nn.Sequential(Residual(MIDDLE), Residual(MIDDLE))
+        self.middle_to_fine = nn.Conv2d(MIDDLE, FINE, 1)
+        self.from_fine = nn.Conv2d(32, FINE, 1)
+        self.guess_fine = nn.Linear(2, FINE, bias=False)
+        self.fine = nn.Sequential(nn.GELU(), nn.Conv2d(FINE, FINE, 3, padding=1), nn.GELU(), _silent(FINE, 1))
         self.opinion_weights = nn.Parameter(torch.tensor([0.5, 0.5]))
 
     def forward(self, features: Features, hints: HintBatch) -> tuple[Tensor, Tensor]:
         """Mask logits (batch, GRID, GRID) and the expected IoU of that mask (batch), both float32."""
-        hints_fine = self.hints_fine(hints.maps)
-        hints_middle = self.hints_middle(hints_fine)
-        hints_coarse = self.spread(self.hints_coarse(hints_middle) + self.look(features.coarse))
-        hinted = features._replace(coarse=features.coarse + self.into_decoder(hints_coarse))
+        # The factors bring each input to about unit size: SAM's features are small, and DINOv2's large.
+        kinship, hints_fine = _Kinship(features.semantic), self.hints_fine(2 * hints.maps)
+        hints_middle = self.hints_middle(F.gelu(hints_fine))
+        patches = self.from_semantic(features.semantic / 3) + self.from_spread_hints(kinship.spread(hints.maps))
+        coarse = self.hints_coarse(F.gelu(hints_middle)) * 3 + self.from_image(2 * features.coarse) + _on_cells(patches)
+        coarse = self.before(coarse)
+        hinted = features._replace(coarse=features.coarse + self.into_decoder(normed(coarse)) / 8)
         logits, iou, attended = self.decoder(hinted, hints)
 
-        coarse = self.from_coarse(attended.coarse) + hints_coarse
-        for layer in self.context:
-            coarse = coarse + layer(coarse)
-        middle = self.middle(doubled(self.coarse_to_middle(coarse)) + self.from_middle(attended.middle) + hints_middle)
-        first_guess = channels_first(self.from_logits(torch.stack([logits.tanh(), (logits / 6).tanh()], dim=-1)))
-        fine = doubled(middle) + self.from_fine(attended.fine) + hints_fine + first_guess
-        logits = logits.float() + self.fine(fine)[:, 0].float()
+        guess = torch.stack([logits.tanh(), -(logits / 5).tanh()], dim=-1)
+        spread_guess = self.from_spread_guess(kinship.spread(channels_first(guess.detach())))
+        coarse = self.after(coarse + self.from_coarse(attended.coarse) + _on_cells(spread_guess))
+        middle = doubled(self.coarse_to_middle(normed(coarse))) + self.from_middle(2 * attended.middle) + hints_middle
+        middle = self.middle(middle + self.guess_middle(channels_first(guess)))
+        fine = doubled(self.middle_to_fine(normed(middle))) + self.from_fine(3 * attended.fine) + hints_fine
+        correction = self.fine(fine + channels_first(self.guess_fine(guess)))[:, 0]
+        # SAM's certainty is capped, so that a correction can overrule it.
+        logits = 6 * (logits.float() / 6).tanh() + 4 * correction.float()
         return logits, self._expected_iou(logits.detach(), iou.float())
 
     def _expected_iou(self, logits: Tensor, token_opinion: Tensor) -> Tensor:

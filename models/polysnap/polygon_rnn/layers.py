@@ -23,6 +23,32 @@ class FeedForward(nn.Module):
         return output
 
 
+class Residual(nn.Module):
+    def __init__(self, channels: int, dilation: int = 1) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(channels, channels, 3, padding=dilation, dilation=dilation)
+        self.mix = nn.Conv2d(channels, channels, 1)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        output: Tensor = maps + self.mix(F.gelu(self.conv(normed(maps))))
+        return output
+
+
+def normed(maps: Tensor) -> Tensor:
+    """Each cell's channels, standardised."""
+    return channels_first(F.layer_norm(channels_last(maps), maps.shape[1:2]))
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """At a few hundred tokens, plain products beat the CPU's fused attention."""
+    weights: Tensor = ((query * query.shape[-1] ** -0.5) @ key.mT).softmax(-1)
+    return weights @ value
+
+
+def frozen(tensor: Tensor) -> nn.Parameter:
+    return nn.Parameter(tensor.contiguous(), requires_grad=False)
+
+
 def conv_relu(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
     conv = nn.Conv2d(inputs, outputs, 3, stride, padding=dilation, dilation=dilation)
     nn.init.kaiming_normal_(conv.weight, nonlinearity="relu")

@@ -1,7 +1,8 @@
-"""SAM 2.1 tiny's published weights."""
+"""The published weights that the frozen encoders are made from."""
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
@@ -9,24 +10,30 @@ from torch import Tensor
 
 from polysnap.errors import PolysnapError
 
-REPOSITORY = "facebook/sam2.1-hiera-tiny"
-REVISION = "de431c4043854a71d8101e17995dfe596bf101a5"
 FILE = "model.safetensors"
-SOURCE = f"https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE}"
 
 
-def load_sam() -> dict[str, Tensor]:
-    """From the folder POLYSNAP_ENCODER, or else downloaded once into Hugging Face's cache."""
-    if folder := os.environ.get("POLYSNAP_ENCODER"):
-        path = Path(folder, FILE)
-        if not path.is_file():
-            raise PolysnapError(f"POLYSNAP_ENCODER is {folder}, which has no {FILE}. Copy {SOURCE} there.")
-        return load_file(path)
-    try:
-        return load_file(hf_hub_download(REPOSITORY, FILE, revision=REVISION))
-    except OSError as error:
-        advice = f"Offline, copy {SOURCE} into a folder and name that folder in POLYSNAP_ENCODER."
-        raise PolysnapError(f"The encoder could not be downloaded ({type(error).__name__}). {advice}") from error
+class Published(NamedTuple):
+    repository: str
+    revision: str
+
+    def load(self) -> dict[str, Tensor]:
+        """From the folder POLYSNAP_ENCODER, or else downloaded once into Hugging Face's cache."""
+        place = Path(Path(self.repository).name, FILE)
+        source = f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{FILE}"
+        if folder := os.environ.get("POLYSNAP_ENCODER"):
+            if not (folder / place).is_file():
+                raise PolysnapError(f"POLYSNAP_ENCODER is {folder}, which has no {place}. Copy {source} there.")
+            return load_file(folder / place)
+        try:
+            return load_file(hf_hub_download(self.repository, FILE, revision=self.revision))
+        except OSError as error:
+            advice = f"Offline, save {source} as {place} in a folder, and name that folder in POLYSNAP_ENCODER."
+            raise PolysnapError(f"The encoder could not be downloaded ({type(error).__name__}). {advice}") from error
+
+
+SAM = Published("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5")
+DINO = Published("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
 
 
 def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

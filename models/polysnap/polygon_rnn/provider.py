@@ -11,7 +11,6 @@ from polysnap.polygon_rnn.crop import Crop
 from polysnap.polygon_rnn.decoding import Decoder
 from polysnap.polygon_rnn.encoder import Encoder
 from polysnap.polygon_rnn.observer import Adjust, Evidence, Observer
-from polysnap.polygon_rnn.pretrained import load_sam
 from polysnap.polygon_rnn.weights import load_weights
 from polysnap.prompts import Drag, Prompt
 from polysnap.shapes import Mask, Polygon
@@ -24,7 +23,7 @@ class PolygonRnnProvider:
         runtime.reuse_freed_memory()
         device = runtime.best_device()
         self.networks = load_weights(weights).placed(device).requires_grad_(False)
-        self.observer = Observer(Encoder(load_sam(), device), self.networks.evidence, adjust)
+        self.observer = Observer(Encoder(device), self.networks.evidence, adjust)
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
         evidence = self.observer.observe(frame, prompt, options)

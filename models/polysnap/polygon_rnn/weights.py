@@ -10,7 +10,7 @@ from torch import nn
 
 from polysnap.errors import PolysnapError
 from polysnap.polygon_rnn.evidence import EvidenceNetwork, MaskDecoder
-from polysnap.polygon_rnn.pretrained import REPOSITORY, REVISION
+from polysnap.polygon_rnn.pretrained import DINO, SAM
 from polysnap.polygon_rnn.rnn import PolygonRnn
 
 SHIPPED = Path(__file__).parent.parent / "weights" / "default.safetensors"
@@ -32,7 +32,7 @@ def save_weights(networks: Networks, path: Path) -> None:
     """Replaces the file in one step, so that a reader never meets half of it."""
     halved = {name: value.detach().cpu().half().contiguous() for name, value in networks.state_dict().items()}
     partial = path.with_name(path.name + ".part")
-    partial.write_bytes(save(halved, {"polysnap_format": FORMAT_VERSION, "encoder": f"{REPOSITORY}@{REVISION}"}))
+    partial.write_bytes(save(halved, {"polysnap_format": FORMAT_VERSION, **dict([SAM, DINO])}))
     partial.replace(path)
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -40,9 +39,8 @@ class EvidenceStage:
         self.network, self.pool = network, pool
         self.waiting: deque[Round] = deque()
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        added = [value for name, value in self.network.named_parameters() if not name.startswith("decoder.")]
-        return [{"params": list(self.network.decoder.parameters()), "lr": 1.5e-4}, {"params": added, "lr": 1.2e-3}]
+    def learning_rate(self, parameter: str) -> float:
+        return 1e-4 if parameter.startswith("decoder.") else 1.5e-3
 
     def loss(self) -> Tensor:
         random = self.pool.random

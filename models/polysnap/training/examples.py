@@ -24,10 +24,10 @@ from polysnap.training.augment import Image
 from polysnap.training.datasets import Instance, sampling_weights
 
 TRUTH_SIDE = 2 * GRID
-SYNTHETIC_SHARE, WIDE_SHARE, CARELESS_SHARE, ROTATED_SHARE = 0.2, 0.06, 0.06, 0.05
+SYNTHETIC_SHARE, WIDE_SHARE, CARELESS_SHARE, ROTATED_SHARE = 0.16, 0.05, 0.05, 0.04
 MIN_TRUTH_PIXELS = 40
 POOL_SIZE = 1500
-"""Examples take 1.3 MB each."""
+"""Examples take 1.5 MB each."""
 
 
 @dataclass(frozen=True)

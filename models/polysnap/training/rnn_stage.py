@@ -60,8 +60,8 @@ class RnnStage:
     def __init__(self, networks: Networks, pool: ExamplePool) -> None:
         self.network, self.evidence, self.pool = networks.rnn, networks.evidence, pool
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        return [{"params": list(self.network.parameters()), "lr": 3e-3}]
+    def learning_rate(self, parameter: str) -> float:
+        return 5e-3
 
     @torch.no_grad()
     def _logits(self, example: Example) -> Tensor:

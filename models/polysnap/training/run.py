@@ -1,5 +1,6 @@
 """From COCO files to a weights file."""
 
+import copy
 import os
 import time
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from polysnap.errors import PolysnapError
 from polysnap.polygon_rnn import runtime
 from polysnap.polygon_rnn.encoder import Encoder
 from polysnap.polygon_rnn.evidence import MaskDecoder
-from polysnap.polygon_rnn.pretrained import load_sam
+from polysnap.polygon_rnn.pretrained import SAM
 from polysnap.polygon_rnn.weights import Networks, save_weights
 from polysnap.training.datasets import read_coco
 from polysnap.training.evidence_stage import EvidenceStage
@@ -37,12 +38,12 @@ def train(sources: Sequence[Path], folder: Path, evidence_minutes: float, rnn_mi
 
     device, rank = _join_processes()
     torch.manual_seed(seed)
-    sam = load_sam()
-    networks = Networks(MaskDecoder.from_sam(sam)).placed(device)
+    teacher = MaskDecoder.from_sam(SAM.load()).to(device)
+    networks = Networks(copy.deepcopy(teacher)).placed(device)
     # A resumed run must not meet the same examples in the same order again.
     resumed = [time.time_ns()] if any(folder.glob("*.pt")) else []
     random = np.random.default_rng([seed, rank, *resumed])
-    pool = ExamplePool(taught, Encoder(sam, device), MaskDecoder.from_sam(sam).to(device), random)
+    pool = ExamplePool(taught, Encoder(device), teacher, random)
     eligible = [each for each in instances if each.is_held_out and each.area >= VALIDATION_AREA and is_leader()]
     held_out = [pool.plain_example(each) for each in eligible[:: 1 + len(eligible) // VALIDATION_COUNT]]
 

@@ -8,7 +8,7 @@ ENV PATH=/opt/polysnap/bin:$PATH
 RUN python -m venv /opt/polysnap \
     && pip install --no-cache-dir --index-url "https://download.pytorch.org/whl/${TORCH_BUILD}" "torch==${TORCH_VERSION}"
 COPY . /source
-# Loading a provider downloads the encoder, so that the container needs no internet.
+# Loading a provider downloads the encoders, so that the container needs no internet.
 RUN pip install --no-cache-dir /source \
     && HF_HOME=/opt/polysnap/hub python -c "import polysnap; polysnap.load()" \
     && chmod -R a+rX /opt/polysnap/hub

@@ -33,7 +33,7 @@ def main() -> None:
         print("Starting Label Studio. The first run takes a minute to create its database.", flush=True)
         plugin = write_plugin(FOLDER / "plugin")
         studio = servers.enter_context(run_label_studio(LABEL_STUDIO, FOLDER, free_port(8080), plugin))
-        print("Starting the backend. The first run downloads the image encoder (150 MB).", flush=True)
+        print("Starting the backend. The first run downloads the image encoders (250 MB).", flush=True)
         backend = servers.enter_context(run_backend(studio.api, free_port(9090), FOLDER / "backend.log", {}))
         links = [
             f"  {title}: {studio.url}/projects/{_connected_project(studio.api, title, backend)}/data?labeling=1"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from rgbd_sets import Example, coco_examples, synthetic_example
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from polysnap import Box, Frame, Mask, Options
 from polysnap.geometry import iou
@@ -57,10 +57,10 @@ class Rows:
         rows = np.vstack([cues.values[:, drawn], truth[drawn], weights[drawn] / chance[drawn]])
         self._rows[cues.name].append(rows.astype(np.float32))
 
-    def fit(self) -> dict[str, Floats]:
+    def fit(self, ridge: float = RIDGE) -> dict[str, Floats]:
         tables = {name: np.hstack(rows) for name, rows in self._rows.items()}
         self._rows = defaultdict(list, {name: rows for name, rows in self._rows.items() if name.endswith(CORRECTIONS)})
-        return {name: fit_logistic(table[:-2], table[-2], table[-1], RIDGE) for name, table in tables.items()}
+        return {name: fit_logistic(table[:-2], table[-2], table[-1], ridge) for name, table in tables.items()}
 
 
 def lesson(example: Example, weight: float = 1, with_depth: bool = True) -> Lesson:
@@ -140,7 +140,7 @@ def main() -> None:
     lessons += [lesson(example, with_depth=False) for example in real[::2] + synthetic[::8]]
     coefficients = fit_borders(lessons)
     fit_prompts(lessons, coefficients)
-    save_file(coefficients, COEFFICIENTS_FILE)
+    COEFFICIENTS_FILE.write_bytes(save(coefficients))
 
 
 if __name__ == "__main__":

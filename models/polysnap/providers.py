@@ -25,7 +25,7 @@ class Provider(Protocol):
 
 # By name, so that importing polysnap does not import torch.
 PROVIDERS = {
-    "auto": "polysnap.polygon_rnn.provider:PolygonRnnProvider",
+    "auto": "polysnap.rgbd.fusion:auto_provider",
     "polygon-rnn": "polysnap.polygon_rnn.provider:PolygonRnnProvider",
     "fcm-eccl": "polysnap.rgbd.provider:FcmEcclProvider",
 }

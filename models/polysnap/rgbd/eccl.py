@@ -26,8 +26,7 @@ class Selection:
 
 
 def select_box(similarity: Similarity, box: Box, threshold: float) -> Selection:
-    places = places_in_box(similarity.scene, box)
-    alike = similarity.judge(similarity.box(places)) * (np.abs(places).max(axis=1) < 1.1)
+    alike = similarity.of_box(places_in_box(similarity.scene, box))
     # A box says that something is there, so its likeliest part is taken however faint.
     chosen = (alike > 0) & (alike >= min(threshold, 0.8 * alike.max()))
     return Selection.of(chosen, _expected_iou(alike, chosen))

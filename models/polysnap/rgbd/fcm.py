@@ -51,7 +51,8 @@ def _squared_distances(features: Floats, centres: Floats) -> Floats:
     squared: Floats = (-2 * centres) @ features
     squared += np.einsum("dn,dn->n", features, features)
     squared += np.square(centres).sum(axis=1, keepdims=True)
-    return squared.clip(1e-7, None, out=squared)
+    np.maximum(squared, 1e-7, out=squared)
+    return np.asarray(squared)
 
 
 def sample(features: Floats, count: int) -> Floats:

@@ -18,6 +18,7 @@ STEP_COST = 0.01
 SEAMLESS = 0.1
 """Superpixels whose borders are weaker than this form one patch of surface."""
 MIN_PATCH_LIKENESS = 0.25
+SPREADING_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +38,25 @@ class Similarity:
         self._costs = self.superpixels.graph(self.borders + STEP_COST)
         self._links = self.superpixels.graph(self.superpixels.lengths * (1 - self.borders) ** 2)
         self._areas = self.superpixels.areas.astype(np.float32)
+        self._own_weights = np.sqrt(self._areas)
+        self._all_weights = self._links.sum(axis=1) + self._own_weights
         self._patches = self.tree.regions(SEAMLESS)
 
     def judge(self, cues: Cues) -> Floats:
         """From 0 to 1, and averaged with the neighbours that no outline parts it from."""
-        alike = probability(self._coefficients[cues.name], cues.values)
-        own = np.sqrt(self._areas)
-        return np.asarray((self._links @ alike + own * alike) / (self._links.sum(axis=1) + own))
+        return self._with_neighbours(probability(self._coefficients[cues.name], cues.values))
+
+    def spread(self, values: Floats) -> Floats:
+        """A value for each superpixel, evened out over the surface that it is part of."""
+        for _ in range(SPREADING_STEPS):
+            values = self._with_neighbours(values)
+        return values
+
+    def _with_neighbours(self, values: Floats) -> Floats:
+        return np.asarray((self._links @ values + self._own_weights * values) / self._all_weights)
+
+    def of_box(self, places: Points) -> Floats:
+        return np.asarray(self.judge(self.box(places)) * (np.abs(places).max(axis=1) < 1.1))
 
     def of_first_click(self, seed: int) -> Floats:
         """Likeness fades with distance, but an object does not end in the middle of a seamless patch."""

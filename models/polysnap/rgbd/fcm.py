@@ -52,7 +52,7 @@ def _squared_distances(features: Floats, centres: Floats) -> Floats:
     squared += np.einsum("dn,dn->n", features, features)
     squared += np.square(centres).sum(axis=1, keepdims=True)
     np.maximum(squared, 1e-7, out=squared)
-    return np.asarray(squared)
+    return squared
 
 
 def sample(features: Floats, count: int) -> Floats:
@@ -60,7 +60,7 @@ def sample(features: Floats, count: int) -> Floats:
     total = features.shape[1]
     if total <= count:
         return features
-    return features.take((np.arange(count) * 0.6180339887498949 % 1 * total).astype(int), axis=1)
+    return np.asarray(features.take((np.arange(count) * 0.6180339887498949 % 1 * total).astype(int), axis=1))
 
 
 def _xie_beni(features: Floats, centres: Floats) -> float:

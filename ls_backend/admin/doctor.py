@@ -38,10 +38,10 @@ def examine(settings: Settings, project: int, backend_url: str, task: int | None
         yield Finding("ok", subject, f"It gives access to project {project}.")
         subject = "Backend"
         backend = yield from _check_backend(api, project, backend_url)
-        yield _check_plugin(api)
+        yield (plugin := _check_plugin(api))
         subject = "Config"
         yield from _check_config(xml, project)
-        yield from _check_export(parse_config(xml))
+        yield from _check_export(parse_config(xml), has_plugin=plugin.verdict == "ok")
         if backend:
             subject = "Prediction"
             yield from _check_prediction(api, backend, parse_config(xml), task)
@@ -123,10 +123,10 @@ def _check_config(xml: str, project: int) -> Iterator[Finding]:
             yield Finding("warn", "Config", message)
 
 
-def _check_export(config: LabelConfig) -> Iterator[Finding]:
+def _check_export(config: LabelConfig, has_plugin: bool) -> Iterator[Finding]:
     spellings = {tag.spelling for tag in config.tags.values()}
-    if "Polygon" in spellings:
-        advice = "Export JSON, or use PolygonLabels as in label_config/per-shape-labels.xml."
+    if "Polygon" in spellings and not has_plugin:
+        advice = "Add the plugin, or use PolygonLabels as in label_config/per-shape-labels.xml."
         yield Finding("warn", "Export", f"COCO and YOLO exports leave out polygons with shared Labels. {advice}")
     if {"PolygonLabels", "KeyPointLabels"} <= spellings:
         advice = "Unless the project labels poses, spell it KeypointLabels."

@@ -67,6 +67,7 @@ def test_a_box_becomes_a_polygon_that_is_exported(editor, label_studio, backend,
     shape, labels = task["annotations"][0]["result"]
     assert iou(shape, COFFEE) > 0.8
     assert labels["value"]["labels"] == ["Object"]
+    assert_exports_hold_only_the_coffee(label_studio, project)
 
 
 def test_without_the_plugin_and_with_labels_for_each_shape(stock_editor, label_studio, backend, new_project):

@@ -47,6 +47,6 @@ class Encoder:
     @torch.no_grad()
     def __call__(self, rgb: NDArray[np.uint8]) -> Features:
         """The features of one (SIDE, SIDE, 3) crop, as a batch of one."""
-        small = np.asarray(cv2.resize(rgb, (PATCHES * PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA))
+        small = np.asarray(cv2.resize(rgb, (PATCHES * PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
         fine, middle, coarse = self.hiera(self.pixels(rgb))
         return Features(fine, middle, coarse, self.dino(self.pixels(small)))

@@ -115,6 +115,7 @@ class EvidenceNetwork(nn.Module):
         self.hints_fine = nn.Conv2d(MAP_COUNT, FINE, 3, padding=1)
         self.hints_middle = nn.Conv2d(FINE, MIDDLE, 2, 2)
         self.hints_coarse = nn.Conv2d(MIDDLE, COARSE, 2, 2)
+        self.dropout = nn.Dropout2d(0.35)
         self.from_semantic = nn.Conv2d(dino.WIDTH, COARSE, 1)
         self.from_spread_hints = nn.Conv2d(2 * MAP_COUNT, COARSE, 1)
         self.from_image = nn.Conv2d(WIDTH, COARSE, 1)
@@ -139,8 +140,14 @@ class EvidenceNetwork(nn.Module):
         # The factors bring each input to about unit size: SAM's features are small, and DINOv2's large.
         kinship, hints_fine = _Kinship(features.semantic), self.hints_fine(2 * hints.maps)
         hints_middle = self.hints_middle(F.gelu(hints_fine))
-        patches = self.from_semantic(features.semantic / 3) + self.from_spread_hints(kinship.spread(hints.maps))
-        coarse = self.hints_coarse(F.gelu(hints_middle)) * 3 + self.from_image(2 * features.coarse) + _on_cells(patches)
+        patches = self.from_semantic(self.dropout(features.semantic) / 3) + self.from_spread_hints(
+            kinship.spread(hints.maps)
+        )
+        coarse = (
+            self.hints_coarse(F.gelu(hints_middle)) * 3
+            + self.from_image(2 * self.dropout(features.coarse))
+            + _on_cells(patches)
+        )
         coarse = self.before(coarse)
         hinted = features._replace(coarse=features.coarse + self.into_decoder(normed(coarse)) / 8)
         logits, iou, attended = self.decoder(hinted, hints)

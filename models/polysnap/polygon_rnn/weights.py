@@ -25,7 +25,7 @@ class Networks(nn.Module):
 
     def placed(self, device: torch.device) -> "Networks":
         networks: Networks = self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        return networks
+        return networks.eval()
 
 
 def save_weights(networks: Networks, path: Path) -> None:

@@ -86,6 +86,16 @@ def spoiled(truth: Pixels, random: Generator) -> Pixels:
     return truth & (patch == 0) if random.random() < 0.55 else truth | (patch > 0)
 
 
+def redrawn(levels: NDArray[np.uint8], random: Generator) -> NDArray[np.uint8]:
+    """The mask as another person might outline it: smoothly off by about a hundredth of its size."""
+    knots = int(random.integers(5, 12))
+    shifts = random.standard_normal((knots, knots, 2), np.float32) * random.uniform(0.003, 0.014) * len(levels)
+    places = np.moveaxis(np.indices(levels.shape, np.float32)[::-1], 0, -1)
+    x, y = cv2.split(places + cv2.resize(shifts, levels.shape[::-1], interpolation=cv2.INTER_CUBIC))
+    moved = np.asarray(cv2.remap(levels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.uint8)
+    return moved if (moved > 127).any() else levels
+
+
 def _contours(mask: Pixels) -> list[Points]:
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     return [contour[:, 0].astype(np.float64) for contour in contours]

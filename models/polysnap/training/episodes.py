@@ -15,6 +15,8 @@ from polysnap.training.augment import Image
 from polysnap.training.examples import TRUTH_SIDE, Example
 
 GOOD_ENOUGH = 0.96
+REDRAWN_SHARE = 0.35
+"""How often drags aim at an outline that the picture alone does not give away, so that only the pins tell."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,11 @@ def first_round(example: Example, random: Generator) -> Round:
 def next_round(last: Round, answer: Pixels, random: Generator) -> Round | None:
     if iou(answer, last.example.mask) > GOOD_ENOUGH:
         return None
-    drag_chance, click_chance = {"box": (0.36, 0.05), "drag": (0.65, 0), "click": (0, 0.55)}[last.kind]
+    drag_chance, click_chance = {"box": (0.4, 0.05), "drag": (0.65, 0), "click": (0, 0.55)}[last.kind]
     draw = random.random()
     if draw < drag_chance:
+        if last.kind == "box" and random.random() < REDRAWN_SHARE:
+            last = replace(last, example=replace(last.example, truth=annotator.redrawn(last.example.truth, random)))
         return drag_round(last, answer, random)
     return click_round(last, answer, random) if draw < drag_chance + click_chance else None
 

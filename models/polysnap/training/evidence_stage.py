@@ -31,16 +31,28 @@ def answer(network: EvidenceNetwork, rounds: Sequence[Round]) -> tuple[Tensor, T
     return logits, expected_iou
 
 
+def _pin_loss(logits: Tensor, rounds: Sequence[Round]) -> Tensor:
+    """The edge must pass through every pin."""
+    total = logits.new_zeros(())
+    for field, each in zip(logits, rounds, strict=True):
+        if len(each.hints.pins):
+            places = logits.new_tensor(2 * each.hints.pins - 1)[None, None]
+            at_pins = F.grid_sample(field[None, None], places, padding_mode="border", align_corners=False)
+            total = total + F.smooth_l1_loss(at_pins, torch.zeros_like(at_pins))
+    return total / len(rounds)
+
+
 class EvidenceStage:
     name = "evidence"
-    steps_per_new_example = 2
+    new_examples_per_step = 1.6
+    """Five rounds for each crop. At sixteen, the network learns the crops by heart and stops heeding corrections."""
 
     def __init__(self, network: EvidenceNetwork, pool: ExamplePool) -> None:
         self.network, self.pool = network, pool
         self.waiting: deque[Round] = deque()
 
     def learning_rate(self, parameter: str) -> float:
-        return 1e-4 if parameter.startswith("decoder.") else 1.5e-3
+        return 1e-4 if parameter.startswith("decoder.") else 9e-4
 
     def loss(self) -> Tensor:
         random = self.pool.random
@@ -61,7 +73,7 @@ class EvidenceStage:
         entropy = F.binary_cross_entropy_with_logits(logits, target, reduction="none").sum((1, 2))
         # By area, as IoU is: a thin object counts as much as a fat one.
         mask_loss = 0.6 * entropy / (area + 0.04 * TRUTH_SIDE**2) + 1 - soft_iou
-        return mask_loss.mean() + F.mse_loss(expected_iou, true_iou)
+        return mask_loss.mean() + F.mse_loss(expected_iou, true_iou) + 0.02 * _pin_loss(logits, rounds)
 
     @torch.no_grad()
     def validate(self, examples: Sequence[Example]) -> dict[str, float]:

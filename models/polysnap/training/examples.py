@@ -24,9 +24,9 @@ from polysnap.training.augment import Image
 from polysnap.training.datasets import Instance, sampling_weights
 
 TRUTH_SIDE = 2 * GRID
-SYNTHETIC_SHARE, WIDE_SHARE, CARELESS_SHARE, ROTATED_SHARE = 0.16, 0.05, 0.05, 0.04
+SYNTHETIC_SHARE, WIDE_SHARE, CARELESS_SHARE, ROTATED_SHARE = 0.2, 0.05, 0.05, 0.04
 MIN_TRUTH_PIXELS = 40
-POOL_SIZE = 1500
+POOL_SIZE = 800
 """Examples take 1.5 MB each."""
 
 

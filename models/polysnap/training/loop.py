@@ -14,14 +14,12 @@ from polysnap.training.examples import Example, ExamplePool
 from polysnap.training.optimiser import Optimiser
 
 WARM_UP_STEPS, DECAY_SHARE = 60, 0.8
-SMALL_POOL = 400
-"""A pool below this grows at every step, or its first examples would be learned by heart."""
-CHECKPOINT_SECONDS, VALIDATION_SECONDS = 60, 600
+CHECKPOINT_SECONDS, VALIDATION_SECONDS = 60, 480
 
 
 class Stage(Protocol):
     name: str
-    steps_per_new_example: int
+    new_examples_per_step: float
     pool: ExamplePool
 
     @property
@@ -56,18 +54,22 @@ def run_stage(
         step, seconds = saved["step"], saved["seconds"]
 
     losses: list[float] = []
-    clock = time.monotonic()
+    clock, owed = time.monotonic(), 0.0
     while seconds < 60 * minutes:
-        if step % stage.steps_per_new_example == 0 or len(stage.pool.examples) < SMALL_POOL:
+        owed += stage.new_examples_per_step
+        while owed > 0:
             stage.pool.add_one()
+            owed -= 1
+        stage.network.train()
         loss = stage.loss()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         _averaged(optimiser.gradients)
         # All processes go by one clock, so that they keep the same schedule and stop at the same step.
         clock, last_step = time.monotonic(), clock
         before, seconds = seconds, seconds + _averaged(loss.new_tensor(clock - last_step)).item()
         step, done = step + 1, min(1, seconds / (60 * minutes))
         optimiser.step(min(1, step / WARM_UP_STEPS) * min(1, (1 - done) / DECAY_SHARE))
+        stage.network.eval()
         losses.append(loss.item())
         on_progress(done, losses[-1])
 

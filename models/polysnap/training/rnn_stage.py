@@ -55,7 +55,7 @@ class Lesson:
 
 class RnnStage:
     name = "rnn"
-    steps_per_new_example = 8
+    new_examples_per_step = 0.1
 
     def __init__(self, networks: Networks, pool: ExamplePool) -> None:
         self.network, self.evidence, self.pool = networks.rnn, networks.evidence, pool

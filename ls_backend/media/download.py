@@ -1,6 +1,5 @@
 """Downloads one file, checking every hop. Messages leave URLs out, as a presigned one is a secret."""
 
-import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from io import BytesIO
@@ -9,11 +8,11 @@ from urllib.parse import urljoin, urlsplit
 
 import requests
 import urllib3
-from requests.adapters import HTTPAdapter
 
 from ls_backend import limits
 from ls_backend.api import TOKEN_ADVICE, LabelStudio, unreachable
 from ls_backend.media.addresses import is_label_studio_media, permitted_addresses
+from ls_backend.media.deadline import DeadlineAdapter, seconds_until
 from polysnap import PolysnapError
 
 CONNECT_SECONDS = 5
@@ -26,11 +25,11 @@ class Download:
     etag: str | None
 
 
-class _PinnedAdapter(HTTPAdapter):
+class _PinnedAdapter(DeadlineAdapter):
     """Connects to an address that has been checked, and still verifies the certificate against the URL's host."""
 
-    def __init__(self, address: str) -> None:
-        super().__init__()
+    def __init__(self, address: str, deadline: float) -> None:
+        super().__init__(deadline)
         self._address = address
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
@@ -47,20 +46,19 @@ class Downloader:
         self.studio = studio
         self._allowed_hosts = allowed_hosts
 
-    def get(self, url: str, etag: str | None = None) -> Download:
-        deadline = time.monotonic() + limits.DOWNLOAD_SECONDS
+    def get(self, url: str, etag: str | None, deadline: float) -> Download:
         headers = {"User-Agent": "polysnap", "Accept-Encoding": "identity"} | ({"If-None-Match": etag} if etag else {})
         try:
             for _ in range(limits.REDIRECTS + 1):
                 request = requests.Request("GET", url, headers).prepare()
                 with self._open(request, deadline) as reply:
                     if not reply.is_redirect:
-                        return self._finish(reply, etag, deadline)
+                        return self._finish(reply, etag)
                     url = urljoin(url, reply.headers["Location"])
         except PolysnapError:
             raise
-        except (requests.Timeout, urllib3.exceptions.TimeoutError):
-            raise _too_slow() from None
+        except (requests.Timeout, urllib3.exceptions.TimeoutError, TimeoutError):
+            raise PolysnapError(f"Its server is too slow. The limit is {limits.DOWNLOAD_SECONDS} seconds.") from None
         except requests.exceptions.SSLError:
             raise PolysnapError("Its server's certificate is not trusted. See REQUESTS_CA_BUNDLE.") from None
         except ValueError:
@@ -76,14 +74,14 @@ class Downloader:
         *others, last = permitted_addresses(url, self._allowed_hosts)
         for address in others:
             with suppress(requests.ConnectionError):
-                return _send(_PinnedAdapter(address), request, deadline)
-        return _send(_PinnedAdapter(last), request, deadline)
+                return _send(_PinnedAdapter(address, deadline), request)
+        return _send(_PinnedAdapter(last, deadline), request)
 
     def _open_label_studio(self, request: requests.PreparedRequest, deadline: float) -> requests.Response:
         for renew in (False, True):
             request.headers.update(self.studio.authorization(renew))
             try:
-                reply = _send(HTTPAdapter(), request, deadline)
+                reply = _send(DeadlineAdapter(deadline), request)
             except requests.ConnectionError as error:
                 raise PolysnapError(unreachable(self.studio.url, error)) from None
             if reply.status_code != 401:
@@ -91,37 +89,25 @@ class Downloader:
             reply.close()
         raise PolysnapError(f"Label Studio answered 401. {TOKEN_ADVICE}")
 
-    def _finish(self, reply: requests.Response, etag: str | None, deadline: float) -> Download:
+    def _finish(self, reply: requests.Response, etag: str | None) -> Download:
         if reply.status_code == 304 and etag:
             return Download(None, etag)
         if reply.status_code != 200:
             raise PolysnapError(f"Its server answered {reply.status_code}.")
         announced = int(reply.headers.get("Content-Length", 0))
         content = BytesIO()
-        # read1 returns what has arrived, so that a trickle cannot outlast the deadline.
         while announced <= limits.DOWNLOAD_BYTES and (chunk := reply.raw.read1(limits.MEGABYTE, decode_content=True)):
             content.write(chunk)
             announced = max(announced, content.tell())
-            _seconds_left(deadline)
         if announced > limits.DOWNLOAD_BYTES:
             raise PolysnapError(f"It is over the limit of {limits.DOWNLOAD_BYTES // limits.MEGABYTE} MB.")
         return Download(content.getvalue(), reply.headers.get("ETag"))
 
 
-def _send(adapter: HTTPAdapter, request: requests.PreparedRequest, deadline: float) -> requests.Response:
+def _send(adapter: DeadlineAdapter, request: requests.PreparedRequest) -> requests.Response:
     """Below a session, which would add cookies and .netrc logins, and read a redirect's body without limit."""
     with requests.Session() as session:
         proxies_and_ca: Any = session.merge_environment_settings(request.url, {}, True, None, None)
-    seconds = _seconds_left(deadline)
+    seconds = seconds_until(adapter.deadline)
     with closing(adapter):
         return adapter.send(request, timeout=(min(CONNECT_SECONDS, seconds), seconds), **proxies_and_ca)
-
-
-def _seconds_left(deadline: float) -> float:
-    if (seconds := deadline - time.monotonic()) <= 0:
-        raise _too_slow()
-    return seconds
-
-
-def _too_slow() -> PolysnapError:
-    return PolysnapError(f"Its server is too slow. The limit is {limits.DOWNLOAD_SECONDS} seconds.")

@@ -76,12 +76,14 @@ class Frames:
             return _new_file(_data_uri_content(reference), None)
         url = url_for(reference, task_id, self._downloader.studio.url)
         key = _digest(url.encode())
+        # The wait for a turn counts, or requests for one slow file would each add their own 30 seconds.
+        deadline = time.monotonic() + limits.DOWNLOAD_SECONDS
         with self._turn(("url", key)):
             with self._lock:
                 file = self._files.get(key)
             if file and time.monotonic() - file.checked_at < FRESH_SECONDS:
                 return file
-            download = self._downloader.get(url, file.etag if file else None)
+            download = self._downloader.get(url, file.etag if file else None, deadline)
             if file and download.content is None:
                 file = replace(file, checked_at=time.monotonic())
             else:

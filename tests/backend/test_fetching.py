@@ -176,10 +176,9 @@ def test_an_unchanged_file_with_an_etag_is_not_sent_again(client, uploads, monke
     assert uploads.seen[1][1]["If-None-Match"] == '"1"'
 
 
-def endless(chunk, pause):
+def endless(chunk, pause, start=b"HTTP/1.0 200 OK\r\n\r\n"):
     def reply(handler):
-        handler.send_response(200)
-        handler.end_headers()
+        handler.wfile.write(start)
         while True:
             handler.wfile.write(chunk)
             time.sleep(pause)
@@ -193,6 +192,9 @@ def endless(chunk, pause):
         (lambda handler: handler.reply(200, **{"Content-Length": 1 << 40}), 30, "over the limit of 1 MB"),
         (endless(bytes(1 << 16), 0), 30, "over the limit of 1 MB"),
         (endless(b"x", 0.02), 0.3, "too slow"),
+        (endless(b"x", 0.02, b"HTTP/1.0 200 OK\r\nServer: "), 0.3, "too slow"),
+        (endless(b"HTTP/1.1 100 Continue\r\n\r\n", 0.02, b""), 0.3, "too slow"),
+        (endless(b"0", 0.02, b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"), 0.3, "too slow"),
         (lambda handler: handler.reply(200, b"short", **{"Content-Length": 99}), 30, "connection"),
     ],
 )

@@ -84,6 +84,8 @@ class Refine(BaseModel):
 
 class Context(BaseModel):
     result: Results = []
+    complete: bool = False
+    """Whether `result` is all the prompts of its objects, and none that are used up. Only the plugin knows."""
     vertex_edit: VertexEdit | None = None
     refine: Refine | None = None
 

@@ -74,10 +74,7 @@ interface Annotation {
   history: UndoHistory;
   isDrawing: boolean;
   isLinkingMode: boolean;
-  isDraftSaving: boolean;
   submissionStarted: number;
-  versions: { draft?: Result[] };
-  saveDraftImmediately(): void;
   deserializeResults(results: Result[], options?: { suggestions: boolean }): void;
   deleteRegion(region: Region): void;
   rejectSuggestion(id: string): void;

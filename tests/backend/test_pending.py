@@ -63,3 +63,10 @@ def test_rectangles_that_are_not_this_objects_prompt_are_left_alone(client, prov
     ):
         (result,) = shapes(client.ask(point(RED), config, **saved))
         assert (result["type"], provider.last_call[1].box) == ("brush", None)
+
+
+def test_complete_prompts_take_nothing_from_the_draft(client, provider):
+    (result,) = shapes(client.ask(point(RED), draft=box(RED, "failed"), complete=True))
+    assert (result["type"], provider.last_call[1].box) == ("brush", None)
+    undone = client.ask(box(RED))["result"]
+    assert client.ask(box(RED), draft=undone, complete=True)["result"] == undone

@@ -124,6 +124,7 @@ def test_failed_prompts_show_a_message_and_are_never_submitted(editor, scripted,
     click(editor, (70, 70))
     assert message(editor).text_content() == "No region made. The Polysnap backend did not answer."
     assert types_of(editor.results()) == ["keypoint", "rectangle"]
+    assert {context["complete"] for context in scripted.contexts} == {True}
     assert editor.submit() == []
 
 

@@ -72,7 +72,8 @@ async function predict(task, context) {
   const { data, errors } = await callApi(`ml/${backendId}/interactive-annotating`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ task, context }),
+    // `complete` keeps the backend from looking for more prompts in the draft.
+    body: JSON.stringify({ task, context: { ...context, complete: true } }),
   });
   if (errors) {
     console.warn("Polysnap:", errors);

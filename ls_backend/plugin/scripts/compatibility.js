@@ -40,8 +40,8 @@ export function checkEditor(annotation) {
   expectMembers(
     "annotation",
     annotation,
-    `areas suggestions regions selectedRegions objects submissionStarted versions $treenode
-     deserializeResults deleteRegion rejectSuggestion selectArea unselectAreas setIsDrawing saveDraftImmediately`,
+    `areas suggestions regions selectedRegions objects submissionStarted $treenode
+     deserializeResults deleteRegion rejectSuggestion selectArea unselectAreas setIsDrawing`,
   );
   const { history } = annotation;
   expectMembers("history", history, "history undoIdx isFrozen freeze unfreeze setReplaceNextUndoState onUpdate");

@@ -1,6 +1,6 @@
 // Keeps prompts out of what is submitted.
 
-import { openAnnotation, store } from "./editor.js";
+import { store } from "./editor.js";
 import { isPrompt } from "./regions.js";
 import { storedMap } from "./storage.js";
 import { inOneStep } from "./undo.js";
@@ -31,10 +31,6 @@ export function rememberPrompt(prompt) {
 export function removePrompts(annotation, ids) {
   const { isDrawing } = annotation;
   const prompts = ids.flatMap((id) => annotation.areas.get(id) ?? []);
-  // The backend reads boxes from the draft, and would join the next object's points to one that is gone.
-  if (prompts.some(({ cleanId }) => annotation.versions.draft?.some(({ id }) => id === cleanId))) {
-    setTimeout(() => openAnnotation() === annotation && !annotation.isDraftSaving && annotation.saveDraftImmediately());
-  }
   for (const prompt of prompts) {
     // The editor's own way to delete a prompt without asking the backend again.
     prompt.setDrawing(true);

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from shapely import MultiPoint, Point
 
+from ls_backend import limits
 from ls_backend.config import KIND_OF_TYPE, Kind, LabelConfig
 from ls_backend.regions import Place, Region, regions_in
 from ls_backend.wire import Json, Result, Task, refusing_bad
@@ -86,7 +87,8 @@ def _draft_boxes(task: Task, place: Place, config: LabelConfig) -> list[Region]:
 
     draft = max(task.drafts, key=lambda each: each.updated_at or "").raw_results()
     submitted = {str(result.get("id")) for each in task.annotations for result in each.raw_results()}
-    ids = {str(result.get("id")) for result in draft if is_box(result)} - submitted
+    drawn = [str(result.get("id")) for result in draft if is_box(result)]
+    ids = set([each for each in drawn if each not in submitted][-limits.PROMPTS :])
     with refusing_bad("rectangle in the draft"):
         results = [Result.model_validate(result) for result in draft if str(result.get("id")) in ids]
     return [box for box in regions_in(results) if box.place == place]

@@ -1,5 +1,6 @@
 """Auto-Accept off: prompts stay on the image, and come again with every request."""
 
+from ls_backend import limits
 from ls_backend.ready_configs import ready_config
 from polysnap import Box, Click
 from support.wire import BLUE, GREEN, RED, box, iou, point, shapes
@@ -70,3 +71,11 @@ def test_complete_prompts_take_nothing_from_the_draft(client, provider):
     assert (result["type"], provider.last_call[1].box) == ("brush", None)
     undone = client.ask(box(RED))["result"]
     assert client.ask(box(RED), draft=undone, complete=True)["result"] == undone
+
+
+def test_only_the_newest_boxes_of_a_crowded_draft_count(client, provider):
+    newer = [result for number in range(limits.PROMPTS) for result in box(BLUE, f"b{number}")]
+    client.ask(point(RED), draft=box(RED) + newer[2:])
+    assert provider.last_call[1].box == Box(20, 20, 40, 40)
+    client.ask(point(RED), draft=box(RED) + newer)
+    assert provider.last_call[1].box is None

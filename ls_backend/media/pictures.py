@@ -54,6 +54,7 @@ def _upright_rgb(image: Image.Image, content: bytes) -> Pixels:
     if image.mode.startswith(("I", "F")):
         image = _rescaled(np.asarray(image))
     elif image.format == "PNG" and content[24] == 16:  # Pillow would keep only the high byte of each channel.
+        Image.open(BytesIO(content)).verify()  # OpenCV allocates as much as a chunk claims to hold.
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
         image = _rescaled(np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), flags), np.uint16))
     image.load()

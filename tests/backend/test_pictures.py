@@ -66,3 +66,14 @@ def test_too_many_pixels_are_refused_from_the_header(side):
     header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
     with pytest.raises(PolysnapError, match="100 megapixels"):
         decode_picture(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+
+
+def test_a_png_chunk_that_claims_gigabytes_never_reaches_opencv(monkeypatch):
+    exif = Image.Exif()
+    exif[0x0112] = 1
+    png = cv2.imencode(".png", RGB.astype(np.uint16))[1].tobytes()
+    chunk = b"eXIf" + exif.tobytes()[6:]  # With EXIF ahead of the pixels, Pillow need not read on.
+    ahead = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    monkeypatch.delattr(cv2, "imdecode")
+    with pytest.raises(PolysnapError, match="damaged"):
+        decode_picture(png[:33] + ahead + b"\x7f" + png[34:])

@@ -133,3 +133,16 @@ def test_a_file_cut_short_is_read_or_refused(name, share):
         assert read_depth(FILES[name][: int(len(FILES[name]) * share**4)], SIZE).shape == (48, 64)
     except PolysnapError as error:
         assert "depth" in str(error).lower()
+
+
+def test_a_damaged_header_is_refused():
+    with pytest.raises(PolysnapError, match="damaged"):
+        read_depth(FILES["npy"].replace(b"}", b"("), SIZE)
+
+
+def test_a_png_chunk_that_claims_gigabytes_never_reaches_opencv(monkeypatch):
+    decoded = []
+    monkeypatch.setattr(cv2, "imdecode", lambda *arguments: decoded.append(arguments))
+    with pytest.raises(PolysnapError, match="damaged"):
+        read_depth(FILES["png16"][:33] + b"\x7f" + FILES["png16"][34:], SIZE)
+    assert not decoded

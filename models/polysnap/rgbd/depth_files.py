@@ -1,10 +1,9 @@
 """Depth files, as sensors and data sets save them, to the array that a `Frame` takes."""
 
 import math
-import zlib
 from io import BytesIO
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import cv2
 import numpy as np
@@ -21,7 +20,6 @@ SATURATION = (2047, 4095, 32767, 65504, 65535)
 """The top of 11, 12, 15 and 16 bits and of half floats, which sensors write for "out of range"."""
 RENDERED_BACKGROUND = 1e9
 SMOOTH_SIDE = 1280
-UNREADABLE = (OSError, ValueError, RuntimeError, EOFError, LookupError, MemoryError, BadZipFile, zlib.error, cv2.error)
 
 
 def read_depth(data: bytes, size: tuple[int, int], disparity: bool = False) -> NDArray[np.float32]:
@@ -39,7 +37,7 @@ def decode_depth(data: bytes, disparity: bool = False) -> NDArray[np.float32]:
         raise
     except Image.DecompressionBombError as error:
         raise _too_large() from error
-    except UNREADABLE as error:
+    except Exception as error:  # On a damaged header, these decoders raise anything from TypeError to TokenError.
         raise PolysnapError(
             "The depth file is damaged, holds Python objects, or is not PNG, JPEG, TIFF, PGM, PFM, EXR, npy or npz."
         ) from error
@@ -75,7 +73,9 @@ def _decode(data: bytes) -> NDArray[Any]:
     if data.startswith((b"II", b"MM")):
         _check_pixels(math.prod(tifffile.TiffFile(BytesIO(data)).pages[0].shape))
     elif not data.startswith(b"PF"):  # Pillow knows no three-channel PFM, and that is never compressed.
-        _check_pixels(math.prod(Image.open(BytesIO(data)).size))
+        picture = Image.open(BytesIO(data))
+        _check_pixels(math.prod(picture.size))
+        picture.verify()  # OpenCV allocates as much as a PNG chunk claims to hold.
     # Not Pillow, which cuts 16-bit RGB down to 8 bits.
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if pixels is None:

@@ -40,6 +40,11 @@ class Routing:
     nearest: str = ""
     """The label of the nearest object, which is predicted without a prompt. Empty for no such prediction."""
 
+    @property
+    def depth_key(self) -> str:
+        """People also write it as they do in an Image tag, with a dollar sign."""
+        return self.depth.removeprefix("$")
+
 
 OPTION_NAMES = frozenset(f"model_{field.name}" for field in (*fields(Routing), *fields(Options)))
 _ROUTING, _OPTIONS = TypeAdapter(Routing), TypeAdapter(Options)
@@ -131,6 +136,20 @@ class LabelConfig:
         if whole := _VARIABLE.fullmatch(template):
             return look_up(data, whole[1])
         return _VARIABLE.sub(lambda variable: str(look_up(data, variable[1])), template)
+
+    def references(self, image: str, index: int, routing: Routing, data: Json) -> tuple[str | None, str | None]:
+        """The task's references to one picture of an Image tag, and to its depth."""
+        images = self.image_source(image, data)
+        depths = look_up(data, routing.depth_key)
+        # A single depth file cannot belong to every picture of a list.
+        is_paired = isinstance(images, list) == isinstance(depths, list)
+        return _item(images, index), _item(depths, index) if is_paired else None
+
+
+def _item(source: Any, index: int) -> str | None:
+    if isinstance(source, list):
+        source = source[index] if index < len(source) else None
+    return source.strip() if isinstance(source, str) else None
 
 
 def look_up(data: Any, path: str) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 import polysnap
 from ls_backend import limits
 from ls_backend.api import LabelStudio
-from ls_backend.config import LabelConfig, look_up, parse_config
+from ls_backend.config import LabelConfig, parse_config
 from ls_backend.jobs import Answer, Job, interactive_jobs
 from ls_backend.lanes import Lane
 from ls_backend.media.download import Downloader
@@ -106,13 +106,9 @@ class Predictor:
 
     def _fetch(self, job: Job, task: Task, config: LabelConfig) -> FrameFiles:
         routing, index = job.tag.routing, job.place.item_index or 0
-        images = config.image_source(job.place.image, task.data)
-        depths = look_up(task.data, routing.depth.removeprefix("$"))
-        image = _item(images, index)
+        image, depth = config.references(job.place.image, index, routing, task.data)
         if not image:
             raise PolysnapError(f"The task has no picture for the tag {job.place.image!r}.")
-        # A single depth file cannot belong to every picture of a list.
-        depth = _item(depths, index) if isinstance(images, list) == isinstance(depths, list) else None
         return self._frames.fetch(image, depth, routing.disparity, task.id)
 
     def _run(self, job: Job, files: FrameFiles, trace: Trace, queued_at: float) -> Answer:
@@ -129,12 +125,6 @@ class Predictor:
 def _parse_task(raw_task: Any) -> Task:
     with refusing_bad("task"):
         return Task.model_validate(raw_task)
-
-
-def _item(source: Any, index: int) -> str | None:
-    if isinstance(source, list):
-        source = source[index] if index < len(source) else None
-    return source.strip() if isinstance(source, str) else None
 
 
 def _reporting_errors(answer: Callable[[], Json], trace: Trace) -> Json:

@@ -10,7 +10,7 @@ import requests
 from ls_backend.admin.backends import PRIVATE_ADDRESS_ADVICE, Backend, backends_of, in_the_way, refuses_address
 from ls_backend.admin.tags import labelled_image, missing_tags
 from ls_backend.api import TIMEOUT_SECONDS, LabelStudio
-from ls_backend.config import OPTION_NAMES, Kind, LabelConfig, look_up, parse_config
+from ls_backend.config import OPTION_NAMES, Kind, LabelConfig, parse_config
 from ls_backend.nearest import nearest_outputs
 from ls_backend.regions import Output, Place
 from ls_backend.settings import Settings
@@ -162,8 +162,9 @@ def _check_prediction(
         raise PolysnapError(f"The backend failed: {reply['errors'][0]}. See its log.")
     if error := reply["data"].get("error"):
         raise PolysnapError(f"Task {task['id']}: {error}")
-    key = config.output(image, Kind.POLYGON, ()).routing.depth
-    depth = "So does its depth." if look_up(task["data"], key) else f"It has no depth under the key {key!r}."
+    routing = config.output(image, Kind.POLYGON, ()).routing
+    _, has_depth = config.references(image, 0, routing, task["data"])
+    depth = "So does its depth." if has_depth else f"It has no depth file under the key {routing.depth_key!r}."
     yield Finding("ok", "Image", f"Task {task['id']} loads. {depth}")
     yield Finding("ok", "Prediction", f"A box took {milliseconds:.0f} ms, through Label Studio.")
 

@@ -88,7 +88,7 @@ def _data_keys(xml: str) -> dict[str, str]:
             if output.routing.disparity:
                 raise PolysnapError("The import stores depth. Remove model_disparity from the config; use --disparity.")
             if image.attributes.get("value", "").startswith("$"):
-                return {"image": image.attributes["value"][1:], "depth": output.routing.depth or Routing.depth}
+                return {"image": image.attributes["value"][1:], "depth": output.routing.depth_key or Routing.depth}
     raise PolysnapError("The project's config needs an Image tag with a Brush or Polygon tag, as in rgbd.xml.")
 
 

@@ -163,3 +163,7 @@ def test_doctor_warns_of_what_may_still_work(new_project, run, fake_backend, mon
     assert all(
         text in report.output for text in ("not been tested", "model_detial is ignored", "['Tree'] will fail", "YOLO")
     )
+
+
+def test_doctor_claims_no_depth_that_the_backend_ignores(new_project, run, fake_backend):
+    assert "no depth file" in run("doctor", new_project(fake_backend, with_options(depth=""), TASKS)).output

@@ -19,6 +19,7 @@ RAMP = data_uri(encoded(np.tile(np.arange(1000, 1100, dtype=np.uint16), (50, 1))
     [
         ({}, {"depth": RAMP}, 1),
         ({"depth": "range"}, {"range": RAMP}, 1),
+        ({"depth": "$range"}, {"range": RAMP}, 1),
         ({"disparity": "true"}, {"depth": RAMP}, -1),
         ({"depth": ""}, {"depth": "not a file"}, None),
         ({}, {"depth": 12.5}, None),

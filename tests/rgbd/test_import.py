@@ -114,8 +114,9 @@ def test_import_reports_what_it_left_and_a_second_run_adds_only_that(run, label_
     np.testing.assert_array_equal(next(photo for photo in photos if photo.format == "PNG"), frame.rgb)
 
 
-def test_import_uses_the_projects_own_data_keys(run, label_studio, new_project, frame):
-    config = ready_config().replace("$image", "$photo").replace("<Brush ", '<Brush model_depth="range" ')
+@pytest.mark.parametrize("key", ["range", "$range"])
+def test_import_uses_the_projects_own_data_keys(run, label_studio, new_project, frame, key):
+    config = ready_config().replace("$image", "$photo").replace("<Brush ", f'<Brush model_depth="{key}" ')
     project = new_project(None, config, tasks=[]).id
     assert "Imported: 1." in run("--project", str(project)).output
     (photo,), (depth,) = (stored_files(label_studio.api, project, key) for key in ("photo", "range"))

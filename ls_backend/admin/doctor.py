@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,10 +39,10 @@ def examine(settings: Settings, project: int, backend_url: str, task: int | None
         yield Finding("ok", subject, f"It gives access to project {project}.")
         subject = "Backend"
         backend = yield from _check_backend(api, project, backend_url)
-        yield (plugin := _check_plugin(api))
+        mends_exports = yield from _check_plugin(api)
         subject = "Config"
         yield from _check_config(xml, project)
-        yield from _check_export(parse_config(xml), has_plugin=plugin.verdict == "ok")
+        yield from _check_export(parse_config(xml), mends_exports)
         if backend:
             subject = "Prediction"
             yield from _check_prediction(api, backend, parse_config(xml), task)
@@ -86,17 +87,16 @@ def _check_backend(api: LabelStudio, project: int, url: str) -> Generator[Findin
     return None
 
 
-def _check_plugin(api: LabelStudio) -> Finding:
-    try:
+def _check_plugin(api: LabelStudio) -> Generator[Finding, None, bool]:
+    """Returns whether it runs inside Label Studio. nginx adds only the scripts."""
+    with suppress(requests.RequestException):
         script = requests.get(f"{api.url}/polysnap/main.js", timeout=TIMEOUT_SECONDS)
-        is_served = script.ok and "javascript" in script.headers.get("Content-Type", "")
-    except requests.RequestException:
-        is_served = False
-    if is_served:
-        return Finding("ok", "Plugin", "Label Studio serves it.")
-    return Finding(
-        "warn", "Plugin", f"{api.url} does not serve it, so drags repair nothing. See `polysnap plugin --help`."
-    )
+        if script.ok and "javascript" in script.headers.get("Content-Type", ""):
+            yield Finding("ok", "Plugin", f"{api.url} serves it.")
+            return "Polysnap-Middleware" in script.headers
+    message = f"{api.url} does not serve it, so drags repair nothing. See `polysnap plugin --help`."
+    yield Finding("warn", "Plugin", message)
+    return False
 
 
 def _check_config(xml: str, project: int) -> Iterator[Finding]:
@@ -123,10 +123,10 @@ def _check_config(xml: str, project: int) -> Iterator[Finding]:
             yield Finding("warn", "Config", message)
 
 
-def _check_export(config: LabelConfig, has_plugin: bool) -> Iterator[Finding]:
+def _check_export(config: LabelConfig, mends_exports: bool) -> Iterator[Finding]:
     spellings = {tag.spelling for tag in config.tags.values()}
-    if "Polygon" in spellings and not has_plugin:
-        advice = "Add the plugin, or use PolygonLabels as in label_config/per-shape-labels.xml."
+    if "Polygon" in spellings and not mends_exports:
+        advice = "Add the plugin --for pip or docker, not nginx, or use PolygonLabels as in per-shape-labels.xml."
         yield Finding("warn", "Export", f"COCO and YOLO exports leave out polygons with shared Labels. {advice}")
     if {"PolygonLabels", "KeyPointLabels"} <= spellings:
         advice = "Unless the project labels poses, spell it KeypointLabels."

@@ -9,8 +9,10 @@ from ls_backend.admin.tags import missing_tags, with_tags
 from ls_backend.cli import app
 from ls_backend.config import parse_config
 from ls_backend.demo.servers import free_port
+from ls_backend.plugin.delivery import write_nginx_include
 from ls_backend.ready_configs import FOLDER, ready_config
 from support.file_server import file_server
+from support.nginx import run_nginx
 from support.wire import RED, box, encoded, iou, picture, shapes, with_options
 
 TASKS = [{"image": ("shapes.png", encoded(picture()))}]
@@ -167,3 +169,12 @@ def test_doctor_warns_of_what_may_still_work(new_project, run, fake_backend, mon
 
 def test_doctor_claims_no_depth_that_the_backend_ignores(new_project, run, fake_backend):
     assert "no depth file" in run("doctor", new_project(fake_backend, with_options(depth=""), TASKS)).output
+
+
+def test_doctor_warns_of_exports_when_nginx_adds_the_plugin(label_studio, new_project, run, fake_backend, tmp_path):
+    project, port = new_project(fake_backend, tasks=TASKS), free_port()
+    assert "COCO" not in run("doctor", project).output
+    location = f'proxy_pass {label_studio.url}; include "{write_nginx_include(tmp_path / "plugin")}";'
+    with run_nginx(tmp_path, f"server {{ listen 127.0.0.1:{port}; location / {{ {location} }} }}"):
+        report = run("doctor", project, LABEL_STUDIO_URL=f"http://127.0.0.1:{port}").output
+    assert "serves it" in report and "COCO and YOLO exports leave out" in report

@@ -25,6 +25,7 @@ def serve_plugin(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.path_info in scripts:
             headers = {"Content-Type": "text/javascript; charset=utf-8", "Cache-Control": "no-cache"}
+            headers["Polysnap-Middleware"] = "1"  # Tells `polysnap doctor` that exports are mended, too.
             return HttpResponse(scripts[request.path_info], headers=headers)
         response = get_response(request)
         if not response.streaming and response.get("Content-Type", "").startswith("text/html"):

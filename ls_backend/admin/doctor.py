@@ -17,6 +17,7 @@ from ls_backend.regions import Output, Place
 from ls_backend.settings import Settings
 from ls_backend.wire import Json
 from polysnap import PolysnapError
+from polysnap.providers import PROVIDERS
 
 TESTED_VERSIONS = ("1.23.2",)
 
@@ -111,6 +112,8 @@ def _check_config(xml: str, project: int) -> Iterator[Finding]:
         raise PolysnapError(f"It has no smart Rectangle or KeyPoint tool to prompt with. {advice}")
     for tag in outputs:
         provider, _ = tag.routing.provider, tag.options
+        if provider not in PROVIDERS:
+            raise PolysnapError(f"Set model_provider on the tag {tag.name!r} to one of {', '.join(PROVIDERS)}.")
         yield Finding("ok", "Config", f"The tag {tag.name!r} takes answers from the provider {provider!r}.")
         for name in sorted({name for name in tag.attributes if name.startswith("model_")} - OPTION_NAMES):
             yield Finding("warn", "Config", f"{name} is ignored. The options are {', '.join(sorted(OPTION_NAMES))}.")
@@ -160,8 +163,13 @@ def _check_prediction(
     milliseconds = 1000 * (time.perf_counter() - start)
     if reply.get("errors"):
         raise PolysnapError(f"The backend failed: {reply['errors'][0]}. See its log.")
-    if error := reply["data"].get("error"):
+    answer = reply["data"] if isinstance(reply.get("data"), dict) else {}
+    if error := answer.get("error"):
         raise PolysnapError(f"Task {task['id']}: {error}")
+    if not str(answer.get("model_version")).startswith("polysnap-"):  # Most backends use port 9090.
+        raise PolysnapError(
+            f"Another model answers at {backend.url}. Serve Polysnap on a free --port and connect that."
+        )
     routing = config.output(image, Kind.POLYGON, ()).routing
     _, has_depth = config.references(image, 0, routing, task["data"])
     depth = "So does its depth." if has_depth else f"It has no depth file under the key {routing.depth_key!r}."

@@ -135,8 +135,9 @@ def test_doctor_names_interactive_mode_and_connect_mends_it(label_studio, new_pr
         (ready_config().replace('smart="true"', 'smart="false"'), "no smart Rectangle or KeyPoint"),
         (with_options(detail="9"), "detail must be"),
         (with_options(nearest="Tree"), "no label 'Tree'"),
+        (ready_config().replace("<Brush", '<Brush model_provider="fcm"'), "Set model_provider on the tag 'brush'"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_doctor_names_what_is_wrong_with_the_config(new_project, run, fake_backend, config, message):
     assert message in failures(run("doctor", new_project(fake_backend, config, TASKS)))
@@ -178,3 +179,10 @@ def test_doctor_warns_of_exports_when_nginx_adds_the_plugin(label_studio, new_pr
     with run_nginx(tmp_path, f"server {{ listen 127.0.0.1:{port}; location / {{ {location} }} }}"):
         report = run("doctor", project, LABEL_STUDIO_URL=f"http://127.0.0.1:{port}").output
     assert "serves it" in report and "COCO and YOLO exports leave out" in report
+
+
+@pytest.mark.parametrize("reply", [b'{"results": [{"result": []}]}', b'{"results": [[]]}'])
+def test_doctor_notices_another_model_at_our_address(new_project, run, other_backend, reply):
+    other_backend.files["/predict"] = reply
+    project = new_project(other_backend.url, tasks=TASKS)
+    assert "Another model answers" in failures(run("doctor", project, url=other_backend.url))

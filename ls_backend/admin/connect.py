@@ -30,6 +30,11 @@ def connect(settings: Settings, project: int, url: str, update_config: bool, swi
         raise PolysnapError(PRIVATE_ADDRESS_ADVICE)
 
     backends = backends_of(api, project)
+    others = in_the_way(backends, url)
+    for other in others:  # Before any change: with two interactive backends, the editor may use either.
+        question = f"{_problem(other)} Turn its interactive mode off?"
+        if not (switch or (sys.stdin.isatty() and typer.confirm(question))):
+            raise PolysnapError(f"{_problem(other)} --switch turns its interactive mode off. Nothing was changed.")
     try:
         attach(api, project, url, settings.basic_auth, next((each for each in backends if each.is_at(url)), None))
     except ApiError as error:
@@ -46,19 +51,20 @@ def connect(settings: Settings, project: int, url: str, update_config: bool, swi
             "Added to its config:" if update_config else "Its config lacks these tags. --update-config adds them."
         )
         typer.echo(textwrap.indent("\n".join(tags), "    "))
-    for other in in_the_way(backends, url):
-        _switch_from(api, other, switch)
+    for other in others:
+        _switch_from(api, other)
 
 
-def _switch_from(api: LabelStudio, other: Backend, agreed: bool) -> None:
-    problem = f"The editor uses only one interactive backend, and {other} is in the way."
-    if not (agreed or (sys.stdin.isatty() and typer.confirm(f"{problem} Turn its interactive mode off?"))):
-        raise PolysnapError(f"{problem} --switch turns its interactive mode off.")
+def _problem(other: Backend) -> str:
+    return f"The editor uses only one interactive backend, and {other} is in the way."
+
+
+def _switch_from(api: LabelStudio, other: Backend) -> None:
     try:
         turn_off_interactive(api, other)
     except ApiError:
         advice = (
             "Label Studio cannot change a backend that does not answer. Start it, or delete it in Settings > Model."
         )
-        raise PolysnapError(f"{problem} {advice}") from None
+        raise PolysnapError(f"{_problem(other)} {advice}") from None
     typer.echo(f"Turned off interactive mode for {other}.")

@@ -102,6 +102,7 @@ def test_another_interactive_backend_is_noticed_and_switched_on_request(
     attach(api, project.id, other_backend.url, login)
     refused = run("connect", project)
     assert refused.exit_code == 1 and "--switch" in refused.output
+    assert [each.url for each in backends_of(api, project.id)] == [other_backend.url]
     assert other_backend.url in failures(run("doctor", project))
     assert run("connect", project, "--switch").exit_code == 0
     assert {each.is_at(other_backend.url): each.is_interactive for each in backends_of(api, project.id)} == {

@@ -85,7 +85,7 @@ interface Annotation {
 
 interface Tool {
   fullName: string;
-  control: { name: string; resultType: string };
+  control: { name: string; resultType: string; smartonly: boolean };
 }
 
 interface ImageTag {

@@ -1,6 +1,7 @@
 import pytest
 from shapely import Point, Polygon
 
+from ls_backend.admin.tags import missing_tags, with_tags
 from ls_backend.demo.projects import sample
 from ls_backend.ready_configs import ready_config
 from support.editor import ANNOTATION, IMAGE
@@ -266,3 +267,20 @@ def test_each_image_of_a_task_has_its_own_objects(editor, scripted, start):
         (result["type"], result["item_index"], len(result["value"].get("points", []))) for result in editor.results()
     ]
     assert regions == [("polygon", 0, 4), ("brush", 1, 0), ("polygon", 1, 5)]
+
+
+def test_rectangles_that_are_real_labels_stay_beside_the_tags_that_connect_adds(editor, scripted, start):
+    config = """<View><Image name="image" value="$image"/>
+        <RectangleLabels name="label" toName="image"><Label value="Object"/></RectangleLabels>
+        <PolygonLabels name="polygon" toName="image" smart="false"><Label value="Object"/></PolygonLabels></View>"""
+    start(config=with_tags(config, missing_tags(config)))
+    editor.pick_label("Object")
+    editor.drag((10, 10), (30, 30))
+    editor.wait_for(f"{ANNOTATION}.regions.length === 1")
+    press(editor, "Escape")
+    editor.pick_smart_tool("polysnap_box")
+    editor.pick_label("Object", "polysnap_box")
+    editor.pick_smart_tool("polysnap_box")
+    draw_box(editor, (50, 50), (80, 80))
+    assert [context["result"][0]["from_name"] for context in scripted.contexts] == ["polysnap_box"]
+    assert [result["from_name"] for result in editor.submit()] == ["label", "polygon"]

@@ -31,9 +31,12 @@ export function noteChoice() {
   choices.set("autoAnnotation", editor.autoAnnotation);
 }
 
-/** @param {ImageTag} image */
+/**
+ * Every tag has a smart tool by default, but only a `smartOnly` tag is sure not to hold the project's own rectangles.
+ * @param {ImageTag} image
+ */
 function offerSmartBox(image) {
   const tools = image.getToolsManager();
-  const box = tools.allTools().find(({ fullName }) => fullName === "RectangleTool-dynamic");
+  const box = tools.allTools().find(({ fullName, control }) => fullName === "RectangleTool-dynamic" && control.smartonly);
   if (box && !tools.preservedTool) tools.selectTool(box, true);
 }

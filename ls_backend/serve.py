@@ -90,7 +90,7 @@ class _Application(BaseApplication):
         options = {
             "worker_class": "gthread",
             "threads": INTERACTIVE_REQUESTS + BATCH_REQUESTS + SPARE_THREADS,
-            "timeout": 0,  # The first start downloads the encoder, for however long that takes.
+            "timeout": 0,  # The first start downloads the encoders, for however long that takes.
             "graceful_timeout": 10,
             "keepalive": 75,
             "loglevel": "warning",

@@ -12,6 +12,7 @@ from ls_backend.demo.servers import free_port, run_backend, run_label_studio
 from ls_backend.plugin import write_plugin
 from ls_backend.ready_configs import ready_config
 from polysnap import PolysnapError
+from polysnap.polygon_rnn.pretrained import DINO, SAM
 
 FOLDER = Path(".demo").absolute()
 LABEL_STUDIO = Path(".venv-label-studio/bin/label-studio")
@@ -29,11 +30,14 @@ Ctrl-C stops both servers. Your annotations stay in {folder}."""
 
 
 def main() -> None:
+    print("Getting the image encoders. The first run downloads 245 MB.", flush=True)
+    for encoder in (SAM, DINO):  # Here, where the progress bar shows and no start-up limit runs.
+        encoder.load()
     with ExitStack() as servers:
         print("Starting Label Studio. The first run takes a minute to create its database.", flush=True)
         plugin = write_plugin(FOLDER / "plugin")
         studio = servers.enter_context(run_label_studio(LABEL_STUDIO, FOLDER, free_port(8080), plugin))
-        print("Starting the backend. The first run downloads the image encoders (250 MB).", flush=True)
+        print("Starting the backend.", flush=True)
         backend = servers.enter_context(run_backend(studio.api, free_port(9090), FOLDER / "backend.log", {}))
         links = [
             f"  {title}: {studio.url}/projects/{_connected_project(studio.api, title, backend)}/data?labeling=1"

@@ -17,7 +17,7 @@ import requests
 from ls_backend.api import LabelStudio
 from polysnap import PolysnapError
 
-START_SECONDS = 900  # The first start migrates a database, or downloads the encoder.
+START_SECONDS = 900  # The first start migrates a database.
 LABEL_STUDIO_SETTINGS = {
     "SENTRY_DSN": "",
     "FRONTEND_SENTRY_DSN": "",

@@ -2,6 +2,7 @@
 
 import hmac
 import logging
+import re
 from typing import Any
 
 from flask import Flask, Response, g, request
@@ -19,6 +20,7 @@ from polysnap import PolysnapError
 
 # Probes have no login, and Label Studio sends none with event webhooks.
 OPEN_ROUTES = ("/", "/health", "/webhook")
+START_TRAINING = re.compile(rb'"action":\s*"START_TRAINING"')
 
 log = logging.getLogger("polysnap")
 
@@ -53,8 +55,11 @@ def create_app(predictor: Predictor, basic_auth: tuple[str, str] | None = None) 
 
     @app.route("/webhook", methods=["POST"])
     def webhook() -> Response:
-        event = _body()
-        if isinstance(event, dict) and event.get("action") == "START_TRAINING":
+        """Anyone may call this, and an event can hold a whole import, so the body is neither kept nor parsed."""
+        asks_to_train = START_TRAINING.search(request.stream.read(1024))  # Label Studio writes the action first.
+        for _ in range(limits.BODY_BYTES // limits.MEGABYTE):  # A sender that is cut off counts a failure.
+            request.stream.read(limits.MEGABYTE)
+        if asks_to_train:
             _require(basic_auth)
             return _refusal(501, "This backend does not train from Label Studio.")
         return _json({"status": "ok"})

@@ -3,6 +3,8 @@
 import copy
 import json
 import re
+import tracemalloc
+from io import BytesIO
 from pathlib import Path
 
 import pytest
@@ -61,6 +63,16 @@ def test_probes_and_event_webhooks_need_no_login(new_client):
     http = new_client(basic_auth=LOGIN).http
     assert http.get("/health").json["status"] == "UP"
     assert http.post("/webhook", json={"action": "ANNOTATION_CREATED"}).json == {"status": "ok"}
+
+
+def test_a_large_event_is_acknowledged_and_not_held_in_memory(client):
+    event = BytesIO(b'{"action": "TASKS_CREATED", "tasks": [' + b"0," * (limits.BODY_BYTES // 4) + b"0]}")
+    tracemalloc.start()
+    reply = client.http.post("/webhook", input_stream=event)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert reply.json == {"status": "ok"}
+    assert peak < 8 * limits.MEGABYTE
 
 
 @pytest.mark.parametrize("body", [b"", b"{", b"[]", b"\xff", b'{"tasks": NaN}', b"[" * 100_000, b'{"tasks": []}'])

@@ -20,26 +20,28 @@ lint: .venv/.installed-dev $(PLUGIN)/node_modules/.package-lock.json
 
 install: .venv/.installed-dev .venv-label-studio/.installed .venv-ml/.installed $(PLUGIN)/node_modules/.package-lock.json
 
-.PRECIOUS: %/pyvenv.cfg
-%/pyvenv.cfg:
+# pip is the last thing that venv writes, so an environment that failed halfway is made again.
+.PRECIOUS: %/bin/pip
+%/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv $*
 
-.venv/.installed: pyproject.toml | .venv/pyvenv.cfg
+.venv/.installed: pyproject.toml | .venv/bin/pip
 	.venv/bin/pip install --editable .
 	touch $@
 
-.venv/.installed-dev: pyproject.toml | .venv/pyvenv.cfg
+.venv/.installed-dev: pyproject.toml | .venv/bin/pip
 	.venv/bin/pip install --editable ".[dev]"
 	touch .venv/.installed $@
 
 # Label Studio gets an environment of its own, with no torch, as it has in production.
-.venv-label-studio/.installed: | .venv-label-studio/pyvenv.cfg
+.venv-label-studio/.installed: | .venv-label-studio/bin/pip
 	.venv-label-studio/bin/pip install label-studio==$(LABEL_STUDIO_VERSION)
 	touch $@
 
 # The extra `ml` pins an old Flask, so it gets one too, which borrows torch and the rest from .venv.
 # Not attrs, which the extra's package `attr` would hide if it lay in the nearer folder alone.
-.venv-ml/.installed: .venv/.installed-dev | .venv-ml/pyvenv.cfg
+.venv-ml/.installed: .venv/.installed-dev | .venv-ml/bin/pip
 	.venv-ml/bin/pip install --ignore-installed attrs
 	echo $(CURDIR)/.venv/lib/python*/site-packages > $$(echo .venv-ml/lib/python*/site-packages)/borrowed.pth
 	.venv-ml/bin/pip install --editable ".[ml]"

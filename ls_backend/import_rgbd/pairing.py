@@ -28,14 +28,15 @@ def pair_files(colour: Path, depth: Path) -> tuple[list[Pair], dict[Path, str]]:
     """
     photos: dict[Key, list[Path]] = defaultdict(list)
     depths: dict[Key, list[Path]] = defaultdict(list)
-    left_over = {}
+    left_over, depth_words = {}, {}
     for path in sorted({*_files(colour), *_files(depth)}):
         folder = max((each for each in (colour, depth) if path.is_relative_to(each)), key=lambda each: len(each.parts))
         words = re.findall(r"\d+|[^\W\d_]+", path.relative_to(folder).with_suffix("").as_posix().casefold())
         suffix = path.suffix.lower()
+        depth_words[path] = sum(word in DEPTH_WORDS for word in words)
         is_depth = folder == depth
         if colour == depth:
-            is_depth = bool(DEPTH_WORDS.intersection(words)) or suffix not in PHOTO_SUFFIXES
+            is_depth = depth_words[path] > 0 or suffix not in PHOTO_SUFFIXES
         if suffix in (DEPTH_SUFFIXES if is_depth else PHOTO_SUFFIXES):
             key = tuple(word.lstrip("0") for word in words if word not in DEPTH_WORDS | COLOUR_WORDS)
             (depths if is_depth else photos)[key].append(path)
@@ -44,6 +45,11 @@ def pair_files(colour: Path, depth: Path) -> tuple[list[Pair], dict[Path, str]]:
 
     pairs = []
     for key in {**photos, **depths}:
+        if colour == depth and not photos[key] and len(depths[key]) == 2:
+            # A depth word that both names have, such as the d of 3f2d91.jpg, tells nothing.
+            plain, marked = sorted(depths[key], key=depth_words.__getitem__)
+            if plain.suffix.lower() in PHOTO_SUFFIXES and depth_words[plain] < depth_words[marked]:
+                photos[key], depths[key] = [plain], [marked]
         if len(photos[key]) == len(depths[key]) == 1:
             pairs.append(Pair(photos[key][0], depths[key][0]))
         elif photos[key] and depths[key]:

@@ -34,6 +34,8 @@ def npy(array):
         ("all/000001-color.png", "all/000001-depth.png"),
         ("all/pcd0100r.png", "all/pcd0100d.tiff"),
         ("all/größe.jpg", "all/größe.pfm"),
+        ("all/3f2d91.jpg", "all/3f2d91-depth.png"),
+        ("all/3D scans/1.png", "all/3D scans/1_d.png"),
         ("all/1.png", "all/maps/1.png"),
     ],
 )

@@ -1,9 +1,11 @@
 """`make demo`: Label Studio with the plugin, the backend, and projects to try. All of it is kept in .demo/."""
 
+import os
 import signal
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from urllib.request import getproxies_environment
 
 from ls_backend.admin.backends import TITLE, attach, backends_of
 from ls_backend.api import LabelStudio
@@ -30,6 +32,8 @@ Ctrl-C stops both servers. Your annotations stay in {folder}."""
 
 
 def main() -> None:
+    # A company proxy cannot reach this machine's loopback, and must not see the token.
+    os.environ["no_proxy"] = f"127.0.0.1,{getproxies_environment().get('no', '')}"
     print("Getting the image encoders. The first run downloads 245 MB.", flush=True)
     for encoder in (SAM, DINO):  # Here, where the progress bar shows and no start-up limit runs.
         encoder.load()

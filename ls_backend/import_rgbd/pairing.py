@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 DEPTH_WORDS = {"d", "depth", "depths", "disp", "disparity"}
 COLOUR_WORDS = {"r", "rgb", "color", "colour", "image", "images", "img", "photo"}
@@ -31,7 +32,8 @@ def pair_files(colour: Path, depth: Path) -> tuple[list[Pair], dict[Path, str]]:
     left_over, depth_words = {}, {}
     for path in sorted({*_files(colour), *_files(depth)}):
         folder = max((each for each in (colour, depth) if path.is_relative_to(each)), key=lambda each: len(each.parts))
-        words = re.findall(r"\d+|[^\W\d_]+", path.relative_to(folder).with_suffix("").as_posix().casefold())
+        name = normalize("NFC", path.relative_to(folder).with_suffix("").as_posix())  # macOS stores accents apart.
+        words = re.findall(r"\d+|[^\W\d_]+", name.casefold())
         suffix = path.suffix.lower()
         depth_words[path] = sum(word in DEPTH_WORDS for word in words)
         is_depth = folder == depth

@@ -36,6 +36,7 @@ def npy(array):
         ("all/größe.jpg", "all/größe.pfm"),
         ("all/3f2d91.jpg", "all/3f2d91-depth.png"),
         ("all/3D scans/1.png", "all/3D scans/1_d.png"),
+        ("rgb/caf\u00e9.jpg", "depth/cafe\u0301.png"),
         ("all/1.png", "all/maps/1.png"),
     ],
 )

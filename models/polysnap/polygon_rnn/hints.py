@@ -60,11 +60,11 @@ class Hints:
         blank = np.zeros((GRID, GRID), np.float32)
         layers = [
             blank if self.box is None else 2 * coverage(self.box) - 1,
-            _spots(self.positives, SHARP),
-            _spots(self.negatives, SHARP),
-            _spots(self.pins, SHARP),
-            _spots(self.pins[-1:], SHARP),
-            _spots(self.pins[-1:], WIDE),
+            spots(self.positives, SHARP),
+            spots(self.negatives, SHARP),
+            spots(self.pins, SHARP),
+            spots(self.pins[-1:], SHARP),
+            spots(self.pins[-1:], WIDE),
             blank if self.previous is None else 2 * self.previous - 1,
             blank if self.previous is None or self.undragged is None else 2 * (self.previous - self.undragged),
         ]
@@ -109,8 +109,9 @@ def shrunk(mask: NDArray[np.bool_]) -> Coverage:
     return levels.astype(np.float32) / np.float32(255)
 
 
-def _spots(points: Points, radius: float) -> NDArray[np.float32]:
-    offsets = np.arange(GRID) + 0.5 - points[..., None] * GRID
+def spots(points: Points, radius: float, side: int = GRID) -> NDArray[np.float32]:
+    """A square map that rises to 2 at each of the points, which are in unit coordinates."""
+    offsets = np.arange(side) + 0.5 - points[..., None] * side
     across, down = np.exp(-0.5 * np.minimum((offsets / radius) ** 2, 60)).astype(np.float32).transpose(1, 0, 2)
-    spots: NDArray[np.float32] = 2 * np.minimum(down.T @ across, 1)
-    return spots
+    heights: NDArray[np.float32] = 2 * np.minimum(down.T @ across, 1)
+    return heights

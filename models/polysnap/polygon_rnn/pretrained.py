@@ -27,7 +27,7 @@ class Published(NamedTuple):
             return load_file(folder / place)
         try:
             return load_file(hf_hub_download(self.repository, FILE, revision=self.revision))
-        except OSError as error:
+        except Exception as error:  # The hub's client passes on its HTTP library's own errors.
             advice = f"Offline, save {source} as {place} in a folder, and name that folder in POLYSNAP_ENCODER."
             raise PolysnapError(f"The encoder could not be downloaded ({type(error).__name__}). {advice}") from error
 

@@ -22,7 +22,7 @@ class PolygonRnnProvider:
     def __init__(self, weights: Path | None = None, adjust: Adjust | None = None) -> None:
         runtime.reuse_freed_memory()
         device = runtime.best_device()
-        self.networks = load_weights(weights).placed(device).requires_grad_(False)
+        self.networks = load_weights(weights).for_serving(device)
         self.observer = Observer(Encoder(device), self.networks.evidence, adjust)
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:

@@ -56,7 +56,7 @@ class PolygonRnn(nn.Module):
             places = F.affine_grid(windows, [len(windows), 1, side, side], align_corners=False)
             return F.grid_sample(maps.float(), places, align_corners=False)
 
-        skips = [on_grid(skip(level.float())).relu() for skip, level in zip(self.skips, features[:3], strict=True)]
+        skips = [on_grid(skip(level)).relu() for skip, level in zip(self.skips, features[:3], strict=True)]
         fine_logits = on_grid(logits[:, None] + 8, 4) - 8  # Beyond the crop is background.
         evidence = F.pixel_unshuffle(torch.cat([(4 * fine_logits).tanh(), (-fine_logits.abs()).exp()], dim=1), 4)
         fused = self.fuse(torch.cat([*skips, evidence], dim=1).contiguous(memory_format=torch.channels_last))

@@ -12,6 +12,7 @@ from polysnap.errors import PolysnapError
 from polysnap.polygon_rnn.evidence import EvidenceNetwork, MaskDecoder
 from polysnap.polygon_rnn.pretrained import DINO, SAM
 from polysnap.polygon_rnn.rnn import PolygonRnn
+from polysnap.polygon_rnn.runtime import fast_dtype
 
 SHIPPED = Path(__file__).parent.parent / "weights" / "default.safetensors"
 FORMAT_VERSION = "1"
@@ -26,6 +27,13 @@ class Networks(nn.Module):
     def placed(self, device: torch.device) -> "Networks":
         networks: Networks = self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return networks.eval()
+
+    def for_serving(self, device: torch.device) -> "Networks":
+        """Rounds once the weights that mixed precision would round again at every pass."""
+        for layer in self.placed(device).requires_grad_(False).modules():
+            if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
+                layer.to(fast_dtype(device))
+        return self
 
 
 def save_weights(networks: Networks, path: Path) -> None:

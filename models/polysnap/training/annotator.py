@@ -6,9 +6,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from polysnap.geometry import diagonal, distances_to_sides, pairwise_distances
-from polysnap.outline import rasterise
+from polysnap.outline import mask_to_polygons, rasterise
 from polysnap.prompts import Box
-from polysnap.shapes import Points
+from polysnap.shapes import Mask, Points
 
 Pixels = NDArray[np.bool_]
 CAREFUL, CARELESS = 0.055, 0.25
@@ -54,23 +54,23 @@ def drag(truth: Pixels, ring: Points, pins: Points, random: Generator) -> tuple[
         side = to_side[far].argmin()
         options.append((side + 1, 0, edge[far]))
         options += [(vertex, 1, edge[far]) for vertex in (side, (side + 1) % len(ring)) if is_free[vertex]]
-    if random.random() < 0.25:  # People do not always pick the best move.
+    if random.random() < 0.15:  # People do not always pick the best move.
         options = [options[random.integers(len(options))]]
     rings = [np.vstack([ring[:index], target, ring[index + replaced :]]) for index, replaced, target in options]
     best = int(np.argmin([np.count_nonzero(rasterise(each, *truth.shape[::-1]) ^ truth) for each in rings]))
     return rings[best], options[best][2][None]
 
 
-def rough_ring(mask: Pixels, pins: Points, random: Generator) -> Points | None:
-    """A quick polygon of the mask's largest part, through the pins."""
-    contour = max(_contours(mask), key=len, default=None)
-    if contour is None:
+def ring_through(mask: Pixels, pins: Points, random: Generator) -> Points | None:
+    """A polygon of the mask's largest part, such as the editor would hold, with the pins among its vertices."""
+    polygons = mask_to_polygons(Mask(mask), detail=random.uniform(0.7, 1.1))
+    if not polygons:
         return None
-    tolerance = random.uniform(0.005, 0.011) * diagonal(contour)
-    ring = cv2.approxPolyDP(contour.astype(np.float32), tolerance, True)[:, 0].astype(np.float64) + 0.5
-    if len(ring) < 3:
-        return None
+    ring = polygons[0].points
     for pin in pins:
+        to_vertices = pairwise_distances(pin[None], ring)[0]
+        if to_vertices.min() < 0.02 * diagonal(ring) and len(ring) > 3:
+            ring = np.delete(ring, to_vertices.argmin(), axis=0)
         ring = np.insert(ring, distances_to_sides(pin[None], ring).argmin() + 1, pin, axis=0)
     return ring
 
@@ -91,7 +91,7 @@ def redrawn(levels: NDArray[np.uint8], random: Generator) -> NDArray[np.uint8]:
     knots = int(random.integers(5, 12))
     shifts = random.standard_normal((knots, knots, 2), np.float32) * random.uniform(0.003, 0.014) * len(levels)
     places = np.moveaxis(np.indices(levels.shape, np.float32)[::-1], 0, -1)
-    x, y = cv2.split(places + cv2.resize(shifts, levels.shape[::-1], interpolation=cv2.INTER_CUBIC))
+    x, y = np.moveaxis(places + cv2.resize(shifts, levels.shape[::-1], interpolation=cv2.INTER_CUBIC), -1, 0)
     moved = np.asarray(cv2.remap(levels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.uint8)
     return moved if (moved > 127).any() else levels
 

@@ -79,7 +79,7 @@ def drag_round(last: Round, answer: Pixels, random: Generator) -> Round | None:
         y, x = np.ogrid[:TRUTH_SIDE, :TRUTH_SIDE]
         is_near = np.hypot(x - pins[-1, 0], y - pins[-1, 1]) < random.uniform(0.15, 0.5) * diagonal(last.dragged)
         answer = np.where(is_near, answer, rasterise(last.dragged, TRUTH_SIDE, TRUTH_SIDE))
-    ring = annotator.rough_ring(answer, pins, random)
+    ring = annotator.ring_through(answer, pins, random)
     if ring is None:
         return None
     dragged, pin = annotator.drag(last.example.mask, ring, pins, random)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -12,7 +13,7 @@ from polysnap.geometry import iou
 from polysnap.outline import rasterise
 from polysnap.polygon_rnn.encoder import Features
 from polysnap.polygon_rnn.evidence import EvidenceNetwork
-from polysnap.polygon_rnn.hints import HintBatch, Hints
+from polysnap.polygon_rnn.hints import HintBatch, Hints, spots
 from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.training import episodes
 from polysnap.training.episodes import Round
@@ -29,6 +30,11 @@ def answer(network: EvidenceNetwork, rounds: Sequence[Round]) -> tuple[Tensor, T
     with mixed_precision(device):
         logits, expected_iou = network(features, HintBatch.of([each.hints for each in rounds], device))
     return logits, expected_iou
+
+
+def _emphasis(round_: Round) -> NDArray[np.float32]:
+    """A repair uses the mask only near the newest pin, so that is where a drag's errors count most."""
+    return 1 + 2 * spots(round_.hints.pins[-1:], 0.16 * TRUTH_SIDE, TRUTH_SIDE)
 
 
 def _pin_loss(logits: Tensor, rounds: Sequence[Round]) -> Tensor:
@@ -70,7 +76,8 @@ class EvidenceStage:
         chance, area = logits.sigmoid(), target.sum((1, 2))
         overlap = (chance * target).sum((1, 2))
         soft_iou = overlap / (chance.sum((1, 2)) + area - overlap)
-        entropy = F.binary_cross_entropy_with_logits(logits, target, reduction="none").sum((1, 2))
+        emphasis = torch.from_numpy(np.stack([_emphasis(each) for each in rounds])).to(logits)
+        entropy = F.binary_cross_entropy_with_logits(logits, target, emphasis, reduction="none").sum((1, 2))
         # By area, as IoU is: a thin object counts as much as a fat one.
         mask_loss = 0.6 * entropy / (area + 0.04 * TRUTH_SIDE**2) + 1 - soft_iou
         return mask_loss.mean() + F.mse_loss(expected_iou, true_iou) + 0.02 * _pin_loss(logits, rounds)
@@ -90,5 +97,5 @@ class EvidenceStage:
                 figures[name].append(iou(mask, example.mask))
         return {name: float(np.mean(values)) for name, values in figures.items()}
 
-    def _mask(self, round_: Round) -> np.typing.NDArray[np.bool_]:
+    def _mask(self, round_: Round) -> NDArray[np.bool_]:
         return (at_truth_size(answer(self.network, [round_])[0])[0] > 0).cpu().numpy()

@@ -3,10 +3,12 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.ndimage import map_coordinates
 
 from polysnap.fitting import Indices, Track
 from polysnap.geometry import diagonal
 from polysnap.outline import ring_track, sharpness, simple_ring, trace
+from polysnap.polygon_rnn.crop import GRID
 from polysnap.polygon_rnn.encoder import Features
 from polysnap.polygon_rnn.layers import channels_first
 from polysnap.polygon_rnn.observer import Evidence
@@ -14,6 +16,9 @@ from polysnap.polygon_rnn.rnn import PolygonRnn, Sight, State
 from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.polygon_rnn.walk import Walk, Window
 from polysnap.shapes import Points
+
+CRISP_EDGE, LEAST_SURE = 0.0026, 0.4
+"""An edge is crisp if the logits change by 1 within this share of the diagonal."""
 
 
 class Decoder:
@@ -38,9 +43,16 @@ class Decoder:
 
     def stretch(self, path: Points, window: Window) -> Points:
         """The vertices between the two ends of a path that runs clockwise in the window."""
-        track = Track(path, self.diagonal, self.detail)
+        track = Track(path, self.diagonal, self.detail * self._sureness(path))
         vertices: Points = track.settled(self.follow(track, window, self.look(window)))[1:-1].clip(*self.bounds)
         return vertices
+
+    def _sureness(self, path: Points) -> float:
+        """Up to 1 along a crisp edge. A blurred one earns few vertices: the annotator may have to move each again."""
+        crop = self.evidence.crop
+        slopes = np.hypot(*np.gradient(self.evidence.logits))
+        slope = map_coordinates(slopes, crop.to_unit(path).T[::-1] * GRID - 0.5, order=1, mode="nearest").mean()
+        return float(np.clip(slope * GRID / max(crop.width, crop.height) * CRISP_EDGE * self.diagonal, LEAST_SURE, 1))
 
     def look(self, window: Window) -> Sight:
         arrays = self.evidence.logits, window.within(self.evidence.crop)

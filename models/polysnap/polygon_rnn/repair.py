@@ -27,7 +27,7 @@ NUDGE_PIXELS, NUDGE_SHARE = 2.5, 0.02
 """A drag that is short both in pixels and as a share of the diagonal is fine-tuning, and is left alone."""
 REACH = 25.0
 """How far along the outline a repair may go on each side, in lengths of the drag."""
-VERTEX_PRICE, LEAST_GAIN = 0.0006, 0.0008
+VERTEX_PRICE, LEAST_GAIN = 0.0002, 0.0001
 """In IoU: what the evidence must promise for each vertex that a repair replaces, and for any repair at all."""
 MAX_UNTANGLED = 12
 

@@ -1,6 +1,8 @@
 """Calls to Label Studio's API, with failures put into words that say what to change."""
 
+import json
 import time
+from collections.abc import Iterator
 from threading import Lock
 from typing import Any
 
@@ -11,6 +13,7 @@ from polysnap import PolysnapError
 
 TIMEOUT_SECONDS = 30
 ACCESS_TOKEN_SECONDS = 240  # Label Studio honours one for 300.
+TASKS_A_PAGE = 25  # A task with brush masks can be megabytes.
 TOKEN_ADVICE = "Set LABEL_STUDIO_API_KEY to a personal access token from Label Studio's Account & Settings page."
 
 File = tuple[str, bytes]
@@ -66,6 +69,23 @@ class LabelStudio:
             if error.status != 404:
                 raise
             raise PolysnapError(f"There is no project {project}. Its URL has the number after /projects/.") from None
+
+    def tasks(self, project: int, annotated_only: bool = False) -> Iterator[dict[str, Any]]:
+        """Whole tasks in the order of their ids, with annotations, predictions and unresolved references."""
+        # Without `review`, listing tasks can make Label Studio ask the backend for predictions and store them.
+        listing = {"project": project, "page_size": TASKS_A_PAGE, "fields": "all", "resolve_uri": 0, "review": 1}
+        floors = {"id": 0} | ({"total_annotations": 0} if annotated_only else {})
+        while True:  # By id and not by page number, so that a task deleted meanwhile hides no other.
+            items = [
+                {"filter": f"filter:tasks:{field}", "operator": "greater", "type": "Number", "value": floor}
+                for field, floor in floors.items()
+            ]
+            query = json.dumps({"filters": {"conjunction": "and", "items": items}, "ordering": ["tasks:id"]})
+            page = self.call("GET", "/api/tasks/", params={**listing, "query": query})["tasks"]
+            if not page:
+                return
+            floors["id"] = page[-1]["id"]
+            yield from page
 
     def upload(self, project: int, name: str, content: bytes) -> str:
         """Store a file without making a task of it, and return the reference to put in a task's data."""

@@ -1,5 +1,7 @@
 """The interface that every segmenter has, and the table of them."""
 
+from functools import lru_cache
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Protocol
 
@@ -26,17 +28,21 @@ class Provider(Protocol):
 # By name, so that importing polysnap does not import torch.
 PROVIDERS = {
     "auto": "polysnap.rgbd.fusion:auto_provider",
-    "polygon-rnn": "polysnap.polygon_rnn.provider:PolygonRnnProvider",
+    "polygon-rnn": "polysnap.polygon_rnn.provider:learned_provider",
     "fcm-eccl": "polysnap.rgbd.provider:FcmEcclProvider",
 }
-_loaded: dict[str, Provider] = {}
+WITHOUT_WEIGHTS = {"fcm-eccl"}
 
 
-def load(name: str = "auto") -> Provider:
-    """The named provider, built on first use."""
+def load(name: str = "auto", weights: Path | None = None) -> Provider:
+    """The named provider, built on first use. `weights` is a file from `polysnap train`, and is read only then."""
     if name not in PROVIDERS:
         raise PolysnapError(f"Unknown provider {name!r}. Choose from {', '.join(PROVIDERS)}.")
-    target = PROVIDERS[name]
-    if target not in _loaded:
-        _loaded[target] = resolve_name(target)()
-    return _loaded[target]
+    arguments = () if weights is None or name in WITHOUT_WEIGHTS else (Path(weights),)
+    return _built(PROVIDERS[name], *arguments)
+
+
+@lru_cache(maxsize=16)
+def _built(target: str, *arguments: Path) -> Provider:
+    provider: Provider = resolve_name(target)(*arguments)
+    return provider

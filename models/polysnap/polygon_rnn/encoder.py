@@ -1,6 +1,7 @@
 """The costly step: a crop's pixels to features that every prompt on that crop shares."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -9,6 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from polysnap.cache import ByteCache
+from polysnap.frame import Frame
+from polysnap.polygon_rnn.crop import Crop
 from polysnap.polygon_rnn.dino import PATCH_SIDE, PATCHES, Dino
 from polysnap.polygon_rnn.hiera import Hiera
 from polysnap.polygon_rnn.layers import channels_first
@@ -16,6 +20,7 @@ from polysnap.polygon_rnn.pretrained import DINO, SAM
 from polysnap.polygon_rnn.runtime import fast_dtype
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+CACHE_BYTES = 128 << 20
 
 
 class Features(NamedTuple):
@@ -39,6 +44,10 @@ class Encoder:
         self.device, self.dtype = device, dtype or fast_dtype(device)
         self.hiera = Hiera(SAM.load()).to(device, self.dtype)
         self.dino = Dino(DINO.load()).to(device, self.dtype)
+        self._cache = ByteCache[Features](CACHE_BYTES, lambda levels: sum(level.nbytes for level in levels))
+
+    def features(self, frame: Frame, crop: Crop) -> Features:
+        return self._cache.get((frame.key, crop), lambda: self(crop.cut(frame.rgb)))
 
     def pixels(self, rgb: NDArray[np.uint8]) -> Tensor:
         standard = (torch.from_numpy(rgb) / 255 - torch.tensor(IMAGENET_MEAN)) / torch.tensor(IMAGENET_DEVIATION)
@@ -50,3 +59,9 @@ class Encoder:
         small = np.asarray(cv2.resize(rgb, (PATCHES * PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
         fine, middle, coarse = self.hiera(self.pixels(rgb))
         return Features(fine, middle, coarse, self.dino(self.pixels(small)))
+
+
+@cache
+def shared_encoder(device: torch.device) -> Encoder:
+    """It is frozen, so the models of all projects use one."""
+    return Encoder(device)

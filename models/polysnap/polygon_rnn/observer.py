@@ -13,14 +13,14 @@ from polysnap.cache import ByteCache
 from polysnap.frame import Frame
 from polysnap.options import Options
 from polysnap.polygon_rnn.crop import GRID, SIDE, Crop
-from polysnap.polygon_rnn.encoder import Encoder, Features
+from polysnap.polygon_rnn.encoder import Encoder
 from polysnap.polygon_rnn.evidence import EvidenceNetwork
 from polysnap.polygon_rnn.hints import Coverage, HintBatch, Hints, coverage, shrunk
 from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.prompts import Box, Click, Prompt
 from polysnap.shapes import Mask, Points, Polygon
 
-FEATURE_CACHE_BYTES, CLICK_CACHE_BYTES = 128 << 20, 16 << 20
+CLICK_CACHE_BYTES = 8 << 20
 MAX_ZOOMS = 3
 TOO_WIDE = 2.0
 """A crop this many times the side that its object needs is worth encoding again."""
@@ -61,14 +61,10 @@ Adjust = Callable[[Frame, Evidence, Options], NDArray[np.float32]]
 class Observer:
     def __init__(self, encoder: Encoder, network: EvidenceNetwork, adjust: Adjust | None = None) -> None:
         self.encoder, self.network, self.adjust = encoder, network, adjust
-        self._features = ByteCache[Features](FEATURE_CACHE_BYTES, lambda levels: sum(x.nbytes for x in levels))
         self._after_clicks = ByteCache[Evidence](CLICK_CACHE_BYTES, lambda evidence: 3 * evidence.logits.nbytes)
 
-    def features(self, frame: Frame, crop: Crop) -> Features:
-        return self._features.get((frame.key, crop), lambda: self.encoder(crop.cut(frame.rgb)))
-
     def look(self, frame: Frame, crop: Crop, hints: Hints, options: Options) -> Evidence:
-        features, device = self.features(frame, crop), self.encoder.device
+        features, device = self.encoder.features(frame, crop), self.encoder.device
         with torch.inference_mode(), mixed_precision(device):
             logits, score = self.network(features, HintBatch.of([hints], device))
         evidence = Evidence(crop, hints, logits[0].cpu().numpy(), score.item())

@@ -9,10 +9,11 @@ from polysnap.options import DEFAULTS, Options
 from polysnap.polygon_rnn import repair, runtime
 from polysnap.polygon_rnn.crop import Crop
 from polysnap.polygon_rnn.decoding import Decoder
-from polysnap.polygon_rnn.encoder import Encoder
+from polysnap.polygon_rnn.encoder import shared_encoder
 from polysnap.polygon_rnn.observer import Adjust, Evidence, Observer
-from polysnap.polygon_rnn.weights import load_weights
+from polysnap.polygon_rnn.weights import DEFAULT_RECIPE, default_path, load_weights, recipe_of
 from polysnap.prompts import Drag, Prompt
+from polysnap.providers import Provider
 from polysnap.shapes import Mask, Polygon
 
 
@@ -23,7 +24,7 @@ class PolygonRnnProvider:
         runtime.reuse_freed_memory()
         device = runtime.best_device()
         self.networks = load_weights(weights).for_serving(device)
-        self.observer = Observer(Encoder(device), self.networks.evidence, adjust)
+        self.observer = Observer(shared_encoder(device), self.networks.evidence, adjust)
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
         evidence = self.observer.observe(frame, prompt, options)
@@ -46,4 +47,15 @@ class PolygonRnnProvider:
         return Polygon(repair.repaired(drag, self.decoder(frame, evidence, options)), evidence.score)
 
     def decoder(self, frame: Frame, evidence: Evidence, options: Options) -> Decoder:
-        return Decoder(self.networks.rnn, self.observer.features(frame, evidence.crop), evidence, options.detail)
+        features = self.observer.encoder.features(frame, evidence.crop)
+        return Decoder(self.networks.rnn, features, evidence, options.detail)
+
+
+def learned_provider(weights: Path | None = None) -> Provider:
+    """The model of the recipe that wrote the weights."""
+    weights = weights or default_path()
+    if recipe_of(weights) == DEFAULT_RECIPE:
+        return PolygonRnnProvider(weights)
+    from polysnap.paper.provider import PaperProvider
+
+    return PaperProvider(weights)

@@ -1,6 +1,8 @@
 """The trained networks, and the file that stores them."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -15,7 +17,7 @@ from polysnap.polygon_rnn.rnn import PolygonRnn
 from polysnap.polygon_rnn.runtime import fast_dtype
 
 SHIPPED = Path(__file__).parent.parent / "weights" / "default.safetensors"
-FORMAT_VERSION = "1"
+FORMAT_VERSION, DEFAULT_RECIPE = "1", "default"
 
 
 class Networks(nn.Module):
@@ -36,18 +38,43 @@ class Networks(nn.Module):
         return self
 
 
-def save_weights(networks: Networks, path: Path) -> None:
+def write_tensors(module: nn.Module, path: Path, recipe: str = DEFAULT_RECIPE) -> None:
     """Replaces the file in one step, so that a reader never meets half of it."""
-    halved = {name: value.detach().cpu().half().contiguous() for name, value in networks.state_dict().items()}
+    halved = {name: value.detach().cpu().half().contiguous() for name, value in module.state_dict().items()}
+    encoders = dict([SAM, DINO]) if recipe == DEFAULT_RECIPE else {}
     partial = path.with_name(path.name + ".part")
-    partial.write_bytes(save(halved, {"polysnap_format": FORMAT_VERSION, **dict([SAM, DINO])}))
+    with partial.open("wb") as file:
+        file.write(save(halved, {"polysnap_format": FORMAT_VERSION, "recipe": recipe, **encoders}))
+        file.flush()
+        os.fsync(file.fileno())
     partial.replace(path)
 
 
+def default_path() -> Path:
+    return Path(os.environ.get("POLYSNAP_WEIGHTS") or SHIPPED)
+
+
+def recipe_of(path: Path) -> str:
+    with _opened(path) as file:
+        return str(file.metadata().get("recipe", DEFAULT_RECIPE))
+
+
+def read_into(module: nn.Module, path: Path) -> None:
+    with _opened(path) as file:
+        module.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+
+
 def load_weights(path: Path | None = None) -> Networks:
-    """From `path`, or else the file that POLYSNAP_WEIGHTS names, or else the shipped one."""
-    path = path or Path(os.environ.get("POLYSNAP_WEIGHTS") or SHIPPED)
+    path = path or default_path()
+    if (recipe := recipe_of(path)) != DEFAULT_RECIPE:
+        raise PolysnapError(f"{path} holds the {recipe} recipe's model. This needs the default recipe's.")
     networks = Networks(MaskDecoder())
+    read_into(networks, path)
+    return networks
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[safe_open]:
     try:
         with safe_open(path, "pt") as file:
             version = (file.metadata() or {}).get("polysnap_format")
@@ -57,7 +84,6 @@ def load_weights(path: Path | None = None) -> Networks:
                 raise PolysnapError(
                     f"{path} has format {version}; this release reads {FORMAT_VERSION}. Upgrade Polysnap."
                 )
-            networks.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+            yield file
     except (OSError, SafetensorError, RuntimeError) as error:
         raise PolysnapError(f"The weights in {path} cannot be read: {error}") from error
-    return networks

@@ -4,7 +4,6 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import cast
 
 import cv2
 import numpy as np
@@ -17,7 +16,7 @@ from polysnap.polygon_rnn.crop import GRID, Crop
 from polysnap.polygon_rnn.observer import Evidence, Observer
 from polysnap.polygon_rnn.provider import PolygonRnnProvider
 from polysnap.prompts import Box, Click
-from polysnap.providers import load
+from polysnap.providers import Provider, load
 from polysnap.rgbd.arrays import Floats, blur, distance_inside, squash
 from polysnap.rgbd.eccl import places_in_box, superpixel_at
 from polysnap.rgbd.logistic import Coefficients, log_odds, stack_cues
@@ -46,10 +45,11 @@ class Opinion:
         return np.asarray(logits + self.trust * (proposed - logits), np.float32)
 
 
-def auto_provider() -> PolygonRnnProvider:
+def auto_provider(weights: Path | None = None) -> Provider:
     """Shares its networks with `polygon-rnn`, so that a server holds them once."""
-    provider = copy(cast(PolygonRnnProvider, load("polygon-rnn")))
-    provider.observer = Observer(provider.observer.encoder, provider.observer.network, adjust=join_depth)
+    provider = copy(load("polygon-rnn", weights))
+    if isinstance(provider, PolygonRnnProvider):  # The paper's model has no evidence for depth to join.
+        provider.observer = Observer(provider.observer.encoder, provider.observer.network, adjust=join_depth)
     return provider
 
 

@@ -18,6 +18,7 @@ from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.training import episodes
 from polysnap.training.episodes import Round
 from polysnap.training.examples import TRUTH_SIDE, Example, ExamplePool, at_truth_size
+from polysnap.training.optimiser import MuonAndAdam
 
 BATCH = 8
 WAITING_ROUNDS = 48
@@ -50,18 +51,17 @@ def _pin_loss(logits: Tensor, rounds: Sequence[Round]) -> Tensor:
 
 class EvidenceStage:
     name = "evidence"
-    new_examples_per_step = 1.6
-    """Five rounds for each crop. At sixteen, the network learns the crops by heart and stops heeding corrections."""
 
-    def __init__(self, network: EvidenceNetwork, pool: ExamplePool) -> None:
-        self.network, self.pool = network, pool
+    def __init__(self, network: EvidenceNetwork, pool: ExamplePool, held_out: Sequence[Example] = ()) -> None:
+        self.network, self.pool, self.held_out = network, pool, held_out
         self.waiting: deque[Round] = deque()
 
-    def learning_rate(self, parameter: str) -> float:
-        return 1e-4 if parameter.startswith("decoder.") else 9e-4
+    def optimiser(self) -> MuonAndAdam:
+        return MuonAndAdam(self.network, lambda parameter: 1e-4 if parameter.startswith("decoder.") else 9e-4)
 
     def loss(self) -> Tensor:
         random = self.pool.random
+        self.pool.refresh(BATCH)
         rounds = [self.waiting.popleft() for _ in range(min(BATCH, max(0, len(self.waiting) - WAITING_ROUNDS)))]
         rounds += [episodes.first_round(self.pool.pick(), random) for _ in range(BATCH - len(rounds))]
         logits, expected_iou = answer(self.network, rounds)
@@ -83,10 +83,10 @@ class EvidenceStage:
         return mask_loss.mean() + F.mse_loss(expected_iou, true_iou) + 0.02 * _pin_loss(logits, rounds)
 
     @torch.no_grad()
-    def validate(self, examples: Sequence[Example]) -> dict[str, float]:
+    def validate(self) -> dict[str, float]:
         """Mean IoU of the masks from a box, from one drag after it (and that drag alone), and from one click."""
         random, figures = np.random.default_rng(0), defaultdict(list)
-        for example in examples:
+        for example in self.held_out:
             box = Round(example, Hints(box=example.box))
             from_box = self._mask(box)
             click = episodes.click_round(Round(example, Hints()), np.zeros_like(from_box), random)

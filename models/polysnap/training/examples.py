@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
+from polysnap.datasets import Instance
 from polysnap.geometry import diagonal, iou
 from polysnap.polygon_rnn.crop import GRID, Crop
 from polysnap.polygon_rnn.encoder import Encoder, Features
@@ -21,13 +22,15 @@ from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.shapes import Points
 from polysnap.training import annotator, augment, synthetic
 from polysnap.training.augment import Image
-from polysnap.training.datasets import Instance, sampling_weights
+from polysnap.training.sampling import sampling_weights
 
 TRUTH_SIDE = 2 * GRID
 SYNTHETIC_SHARE, WIDE_SHARE, CARELESS_SHARE, ROTATED_SHARE = 0.2, 0.05, 0.05, 0.04
 MIN_TRUTH_PIXELS = 40
 POOL_SIZE = 800
 """Examples take 1.5 MB each."""
+ROUNDS_PER_CROP = 5
+"""At sixteen, the network learns the crops by heart and stops heeding corrections."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +63,18 @@ class ExamplePool:
         self.instances, self.weights = instances, sampling_weights(instances)
         self.encoder, self.teacher, self.random = encoder, teacher, random
         self.examples: deque[Example] = deque(maxlen=POOL_SIZE)
+        self._owed = 0.0
 
     def pick(self) -> Example:
         return self.examples[self.random.integers(len(self.examples))]
 
-    def add_one(self) -> None:
-        while (example := self._random_example()) is None:
-            pass
-        self.examples.append(example)
+    def refresh(self, rounds: float) -> None:
+        """Adds the crops that so many rounds use up."""
+        self._owed += rounds / ROUNDS_PER_CROP
+        while self._owed > 0:
+            if example := self._random_example():
+                self.examples.append(example)
+                self._owed -= 1
 
     def plain_example(self, instance: Instance) -> Example:
         """Without augmentation, for validation."""

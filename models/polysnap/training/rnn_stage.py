@@ -32,6 +32,7 @@ from polysnap.shapes import Points
 from polysnap.training.episodes import Round
 from polysnap.training.evidence_stage import answer
 from polysnap.training.examples import TRUTH_SIDE, Example, ExamplePool
+from polysnap.training.optimiser import MuonAndAdam
 
 BATCH, MAX_STEPS = 4, 40
 TEMPERATURE = 0.2
@@ -55,13 +56,12 @@ class Lesson:
 
 class RnnStage:
     name = "rnn"
-    new_examples_per_step = 0.1
 
-    def __init__(self, networks: Networks, pool: ExamplePool) -> None:
-        self.network, self.evidence, self.pool = networks.rnn, networks.evidence, pool
+    def __init__(self, networks: Networks, pool: ExamplePool, held_out: Sequence[Example]) -> None:
+        self.network, self.evidence, self.pool, self.held_out = networks.rnn, networks.evidence, pool, held_out
 
-    def learning_rate(self, parameter: str) -> float:
-        return 5e-3
+    def optimiser(self) -> MuonAndAdam:
+        return MuonAndAdam(self.network, lambda _: 5e-3)
 
     @torch.no_grad()
     def _logits(self, example: Example) -> Tensor:
@@ -92,6 +92,7 @@ class RnnStage:
         return Lesson(example.features, logits, window.within(example.crop), boundary, corners, maps, targets)
 
     def loss(self) -> Tensor:
+        self.pool.refresh(BATCH / 8)  # It is too small to learn crops by heart.
         lessons = sorted((self._lesson() for _ in range(BATCH)), key=lambda lesson: -len(lesson.maps))
         logits = torch.cat([lesson.logits for lesson in lessons])
 
@@ -114,10 +115,10 @@ class RnnStage:
         vertices = F.binary_cross_entropy_with_logits(sight.vertices, batch([each.vertices for each in lessons]))
         return torch.cat(losses).mean() + boundary + 5 * vertices
 
-    def validate(self, examples: Sequence[Example]) -> dict[str, float]:
+    def validate(self) -> dict[str, float]:
         """The served polygons' mean IoU and vertex count."""
         ious, counts = [], []
-        for example in examples:
+        for example in self.held_out:
             evidence = Evidence(example.crop, Hints(), self._logits(example)[0].cpu().numpy(), 1.0)
             rings = Decoder(self.network, example.features, evidence, 1.0).rings()
             mask = np.zeros_like(example.mask)

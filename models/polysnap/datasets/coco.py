@@ -1,0 +1,109 @@
+"""Outlined objects from COCO files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as coco_masks
+
+from polysnap.datasets.coco_file import CocoFile, Record, load_coco
+from polysnap.datasets.instance import Instance, check_size, rings_to_rle, upright_size
+from polysnap.errors import PolysnapError
+from polysnap.shapes import Points
+
+Size = tuple[int, int]
+MAX_REACH = 10
+"""How many image sides away a vertex may lie. Filling a polygon takes memory by the length of its outline."""
+
+
+def read_coco(path: Path) -> list[Instance]:
+    """`path` is a COCO file, or a folder with `instances.json`. Crowds, and outlines with no area, are left out."""
+    coco = load_coco(path)
+    images, categories = _by_id(coco, "images"), _by_id(coco, "categories")
+    pictures: dict[str, tuple[Path, Size]] = {}
+    instances = []
+    for index, annotation in enumerate(coco.content["annotations"]):
+        if annotation.get("iscrowd") not in (None, 0, "0") or not annotation.get("segmentation"):
+            continue
+        with _naming(f"{coco.path}: annotations[{index}]"):
+            image = _referred(annotation, "image_id", images)
+            if str(image["id"]) not in pictures:
+                pictures[str(image["id"])] = _picture(coco, image)
+            file, size = pictures[str(image["id"])]
+            category = str(_referred(annotation, "category_id", categories)["name"])
+            segmentation = annotation["segmentation"]
+            if isinstance(segmentation, dict):
+                instances.append(Instance(file, _checked_rle(segmentation, file, size), category))
+            elif rings := _rings(segmentation, size):
+                instances.append(Instance(file, rings_to_rle(rings, size), category, rings))
+    return [instance for instance in instances if instance.area]
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except PolysnapError as error:
+        raise PolysnapError(f"{place}: {error}") from None
+
+
+def _by_id(coco: CocoFile, section: str) -> dict[str, Record]:
+    """Keyed by text, since tools mix 7 and "7"."""
+    records: dict[str, Record] = {}
+    for record in coco.content.get(section, []):
+        if records.setdefault(str(record["id"]), record) != record:
+            raise PolysnapError(f"{coco.path}: two {section} have the id {record['id']}.")
+    return records
+
+
+def _referred(annotation: Record, key: str, records: dict[str, Record]) -> Record:
+    if str(annotation.get(key)) not in records:
+        raise PolysnapError(f"Its {key} is {annotation.get(key)}, which the file does not list.")
+    return records[str(annotation[key])]
+
+
+def _picture(coco: CocoFile, image: Record) -> tuple[Path, Size]:
+    file = coco.image_path(image)
+    size = upright_size(file)
+    try:
+        stated = int(image.get("width") or size[0]), int(image.get("height") or size[1])
+    except (TypeError, ValueError, OverflowError):
+        raise PolysnapError(f"The width and height given for {file} are not whole numbers.") from None
+    check_size(file, size, stated)
+    return file, size
+
+
+def _rings(segmentation: Any, size: Size) -> tuple[Points, ...]:
+    try:
+        # Some tools write an object's only polygon without the list around it.
+        polygons = segmentation if isinstance(segmentation[0], list) else [segmentation]
+        rings = [np.array(polygon, np.float64).reshape(-1, 2) for polygon in polygons]
+    except (TypeError, ValueError, OverflowError):
+        raise PolysnapError("Its segmentation is not RLE, nor polygons like [[x1, y1, x2, y2, ...]].") from None
+    if not all((np.abs(ring) <= MAX_REACH * max(size)).all() for ring in rings):
+        raise PolysnapError("Its polygon has a vertex that is not a number, or lies far outside the image.")
+    if len(rings) > 2 and all(len(ring) == 1 for ring in rings):  # One polygon, as [[x1, y1], [x2, y2], ...].
+        rings = [np.vstack(rings)]
+    if rings and all(ring.max(initial=0) <= 1 for ring in rings) and any((ring % 1).any() for ring in rings):
+        raise PolysnapError("Its polygon lies between 0 and 1. COCO's coordinates are pixels, not shares of the image.")
+    distinct = (ring[(ring != np.roll(ring, -1, axis=0)).any(1)] for ring in rings)
+    return tuple(ring for ring in distinct if len(ring) >= 3)
+
+
+def _checked_rle(segmentation: Record, file: Path, size: Size) -> Any:
+    try:
+        (height, width), counts = map(int, segmentation["size"]), segmentation["counts"]
+        check_size(file, size, (width, height))
+        rle = {"size": [height, width], "counts": counts}
+        if isinstance(counts, list):
+            if sum(counts) != width * height:
+                raise ValueError
+            return coco_masks.frPyObjects(rle, height, width)
+        coco_masks.decode(rle)  # Refuses runs that overflow the image.
+        return rle
+    except PolysnapError:
+        raise
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise PolysnapError('Its RLE is damaged: the "counts" do not fill the "size".') from None

@@ -1,0 +1,85 @@
+"""One outlined object, whatever file it came from."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+from pycocotools import mask as coco_masks
+
+from polysnap.errors import PolysnapError
+from polysnap.shapes import Points
+
+HELD_OUT_SHARE = 0.06
+QUARTER_TURNS = (5, 6, 7, 8)
+"""The EXIF orientations that swap width and height."""
+
+
+@dataclass(frozen=True)
+class Instance:
+    image: Path
+    rle: Any
+    """COCO's compressed run-length mask, on the upright image."""
+    category: str
+    rings: tuple[Points, ...] = field(default=(), compare=False)
+    """The polygons as they were drawn. An object that came as a mask has none."""
+    held_out: bool | None = None
+    """Set where the data set has a validation split of its own."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The image's (width, height)."""
+        return self.rle["size"][1], self.rle["size"][0]
+
+    @property
+    def area(self) -> int:
+        return int(coco_masks.area(self.rle))
+
+    @property
+    def is_held_out(self) -> bool:
+        """By file name, so that an image which two sets share is on the same side in both."""
+        if self.held_out is not None:
+            return self.held_out
+        return zlib.crc32(self.image.name.encode()) % 1000 < 1000 * HELD_OUT_SHARE
+
+    def rgb(self) -> NDArray[np.uint8]:
+        rgb = cv2.imread(str(self.image), cv2.IMREAD_COLOR_RGB)
+        if rgb is None:
+            raise PolysnapError(f"{self.image} cannot be read as an image.")
+        check_size(self.image, (rgb.shape[1], rgb.shape[0]), self.size)
+        return np.asarray(rgb)
+
+    def mask(self) -> NDArray[np.bool_]:
+        return np.ascontiguousarray(coco_masks.decode(self.rle), dtype=np.bool_)
+
+
+def rings_to_rle(rings: Sequence[Points], size: tuple[int, int]) -> Any:
+    """The rings' union, on an image of (width, height)."""
+    return coco_masks.merge(coco_masks.frPyObjects([ring.ravel().tolist() for ring in rings], size[1], size[0]))
+
+
+def upright_size(image: Path) -> tuple[int, int]:
+    """(width, height) as a viewer shows it, from the header alone."""
+    try:
+        with Image.open(image) as opened:
+            # Asked for EXIF that its header lacks, Pillow would decode a whole PNG.
+            orientation = opened.getexif().get(ExifTags.Base.Orientation) if "exif" in opened.info else None
+            return (opened.height, opened.width) if orientation in QUARTER_TURNS else opened.size
+    except FileNotFoundError:
+        raise PolysnapError(f"The image {image} does not exist.") from None
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise PolysnapError(f"{image} cannot be read as an image: {error}") from None
+
+
+def check_size(image: Path, found: tuple[int, int], outlined: tuple[int, int]) -> None:
+    if found == outlined:
+        return
+    message = f"{image} is {found[0]} x {found[1]} pixels, but its outlines are for {outlined[0]} x {outlined[1]}."
+    if found == outlined[::-1]:
+        message += " If they were drawn without regard to its EXIF orientation, remove that tag from the photo."
+    raise PolysnapError(message)

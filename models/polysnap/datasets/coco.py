@@ -1,9 +1,9 @@
 """Outlined objects from COCO files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pycocotools import mask as coco_masks
@@ -22,23 +22,31 @@ def read_coco(path: Path) -> list[Instance]:
     """`path` is a COCO file, or a folder with `instances.json`. Crowds, and outlines with no area, are left out."""
     coco = load_coco(path)
     images, categories = _by_id(coco, "images"), _by_id(coco, "categories")
-    pictures: dict[str, tuple[Path, Size]] = {}
+    pictures: dict[str, _Picture] = {}
     instances = []
     for index, annotation in enumerate(coco.content["annotations"]):
-        if annotation.get("iscrowd") not in (None, 0, "0") or not annotation.get("segmentation"):
+        segmentation = annotation.get("segmentation")
+        if annotation.get("iscrowd") not in (None, 0, "0") or not segmentation:
             continue
         with _naming(f"{coco.path}: annotations[{index}]"):
             image = _referred(annotation, "image_id", images)
             if str(image["id"]) not in pictures:
                 pictures[str(image["id"])] = _picture(coco, image)
-            file, size = pictures[str(image["id"])]
+            _, file, size, depth = pictures[str(image["id"])]
             category = str(_referred(annotation, "category_id", categories)["name"])
-            segmentation = annotation["segmentation"]
             if isinstance(segmentation, dict):
-                instances.append(Instance(file, _checked_rle(segmentation, file, size), category))
+                instances.append(Instance(file, _checked_rle(segmentation, file, size), category, depth=depth))
             elif rings := _rings(segmentation, size):
-                instances.append(Instance(file, rings_to_rle(rings, size), category, rings))
+                instances.append(Instance(file, rings_to_rle(rings, size), category, rings, depth=depth))
+    _check_distinct(coco, pictures.values())
     return [instance for instance in instances if instance.area]
+
+
+class _Picture(NamedTuple):
+    name: str
+    file: Path
+    size: Size
+    depth: Path | None
 
 
 @contextmanager
@@ -64,7 +72,7 @@ def _referred(annotation: Record, key: str, records: dict[str, Record]) -> Recor
     return records[str(annotation[key])]
 
 
-def _picture(coco: CocoFile, image: Record) -> tuple[Path, Size]:
+def _picture(coco: CocoFile, image: Record) -> _Picture:
     file = coco.image_path(image)
     size = upright_size(file)
     try:
@@ -72,7 +80,16 @@ def _picture(coco: CocoFile, image: Record) -> tuple[Path, Size]:
     except (TypeError, ValueError, OverflowError):
         raise PolysnapError(f"The width and height given for {file} are not whole numbers.") from None
     check_size(file, size, stated)
-    return file, size
+    depth = coco.image_path(image, "depth_file_name") if image.get("depth_file_name") else None
+    return _Picture(str(image["file_name"]).replace("\\", "/"), file, size, depth)
+
+
+def _check_distinct(coco: CocoFile, pictures: Iterable[_Picture]) -> None:
+    """Matching paths by their ends must not put one photo's outlines on another."""
+    names: dict[Path, str] = {}
+    for name, file, *_ in pictures:
+        if (other := names.setdefault(file, name)) != name:
+            raise PolysnapError(f"{coco.path}: {other} and {name} both lead to {file}. Make the names relative.")
 
 
 def _rings(segmentation: Any, size: Size) -> tuple[Points, ...]:

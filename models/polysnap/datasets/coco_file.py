@@ -17,9 +17,9 @@ class CocoFile:
     content: Record
     """As in the file. `images` and `annotations`, and `categories` if it is there, are lists with `NEEDED_KEYS`."""
 
-    def image_path(self, image: Record) -> Path:
+    def image_path(self, image: Record, key: str = "file_name") -> Path:
         """Where a record of `images` is. If it is nowhere, where it was looked for first."""
-        written = str(image["file_name"]).replace("\\", "/")
+        written = str(image[key]).replace("\\", "/")
         name = PurePosixPath(written)
         # A path from another machine, or from outside the folder, is matched by its end.
         is_foreign = name.is_absolute() or written[1:3] == ":/" or written.startswith("../")

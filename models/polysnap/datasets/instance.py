@@ -30,6 +30,7 @@ class Instance:
     """The polygons as they were drawn. An object that came as a mask has none."""
     held_out: bool | None = None
     """Set where the data set has a validation split of its own."""
+    depth: Path | None = None
 
     @property
     def size(self) -> tuple[int, int]:

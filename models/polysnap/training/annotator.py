@@ -1,5 +1,7 @@
 """A simulated annotator. Masks are boolean arrays, and points are in their pixels."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -15,6 +17,18 @@ CAREFUL, CARELESS = 0.055, 0.25
 """How far each side of a box may be off, as a share of the object."""
 
 
+@dataclass(frozen=True, eq=False)
+class Move:
+    """The vertex `index` goes to the point `target`. A new one is inserted at that index."""
+
+    index: int
+    target: Points
+    is_new: bool = False
+
+    def applied(self, ring: Points) -> Points:
+        return np.vstack([ring[: self.index], self.target, ring[self.index + (not self.is_new) :]])
+
+
 def draw_box(truth: Pixels, slack: float, random: Generator, rotation: float = 0) -> Points:
     """The corners of a box that errs mostly outwards."""
     axes = Box(0, 0, 1, 1, rotation).corners[[1, 3]]
@@ -28,11 +42,16 @@ def draw_box(truth: Pixels, slack: float, random: Generator, rotation: float = 0
 
 def click(truth: Pixels, mask: Pixels, random: Generator) -> tuple[Points, bool]:
     """A point well inside the largest error, and whether it belongs to the object."""
-    errors = np.pad([truth & ~mask, mask & ~truth], ((0, 0), (1, 1), (1, 1))).view(np.uint8)
-    depth = np.array([cv2.distanceTransform(error, cv2.DIST_L2, 3)[1:-1, 1:-1] for error in errors])
+    depth = error_depths(truth, mask)
     deep = np.flatnonzero(depth >= depth.max() * min(1, random.uniform(0.3, 1.6)))
     is_surplus, y, x = np.unravel_index(random.choice(deep), depth.shape)
     return np.array([[x + 0.5, y + 0.5]]), not is_surplus
+
+
+def error_depths(truth: Pixels, mask: Pixels, precision: int = cv2.DIST_MASK_3) -> NDArray[np.float32]:
+    """(2, height, width): how deep each pixel lies in what the mask misses, and in what it has too much."""
+    errors = np.pad([truth & ~mask, mask & ~truth], ((0, 0), (1, 1), (1, 1))).view(np.uint8)
+    return np.array([cv2.distanceTransform(error, cv2.DIST_L2, precision)[1:-1, 1:-1] for error in errors])
 
 
 def drag(truth: Pixels, ring: Points, pins: Points, random: Generator) -> tuple[Points, Points]:
@@ -42,23 +61,39 @@ def drag(truth: Pixels, ring: Points, pins: Points, random: Generator) -> tuple[
     # Contours run through the outermost pixels' centres, half a pixel inside the edge.
     tangents = np.roll(edge, -2, axis=0) - np.roll(edge, 2, axis=0)
     edge = (edge + 0.5 * tangents[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*tangents.T), 1)[:, None])[::2]
-    is_free = pairwise_distances(ring, pins).min(1, initial=np.inf) > 1e-6
-    to_side, to_vertex = distances_to_sides(edge, ring), pairwise_distances(edge, ring)
-    off = to_side.min(1)
-
-    options = [
-        (vertex, 1, edge[to_vertex[:, vertex].argmin()]) for vertex in np.argsort(-to_vertex.min(0) * is_free)[:4]
-    ]
-    farthest = [stretch[off[stretch].argmax()] for stretch in np.array_split(np.arange(len(edge)), min(24, len(edge)))]
-    for far in sorted(farthest, key=lambda point: -off[point])[:4]:
-        side = to_side[far].argmin()
-        options.append((side + 1, 0, edge[far]))
-        options += [(vertex, 1, edge[far]) for vertex in (side, (side + 1) % len(ring)) if is_free[vertex]]
+    moves = candidate_moves(edge, ring, pins, stretches=24, worst=4)
     if random.random() < 0.15:  # People do not always pick the best move.
-        options = [options[random.integers(len(options))]]
-    rings = [np.vstack([ring[:index], target, ring[index + replaced :]]) for index, replaced, target in options]
-    best = int(np.argmin([np.count_nonzero(rasterise(each, *truth.shape[::-1]) ^ truth) for each in rings]))
-    return rings[best], options[best][2][None]
+        moves = [moves[random.integers(len(moves))]]
+    best = min(moves, key=lambda move: np.count_nonzero(rasterise(move.applied(ring), *truth.shape[::-1]) ^ truth))
+    return best.applied(ring), best.target[None]
+
+
+def candidate_moves(edge: Points, ring: Points, pins: Points, stretches: int, worst: int | None = None) -> list[Move]:
+    """Moves of vertices to the dense true `edge`, and to the point farthest from the ring in each of its stretches.
+
+    `worst` keeps only so many vertices, and so many stretches.
+    """
+    is_free = ~is_pinned(ring, pins)
+    to_vertex, off = pairwise_distances(edge, ring), distances_to_sides(edge, ring).min(1)
+    vertices = np.argsort(-to_vertex.min(0) * is_free)[:worst]
+    moves = [Move(int(vertex), edge[to_vertex[:, vertex].argmin()]) for vertex in vertices]
+    pieces = np.array_split(np.arange(len(edge)), min(stretches, len(edge)))
+    farthest = [piece[off[piece].argmax()] for piece in pieces]
+    for far in sorted(farthest, key=lambda point: -off[point])[:worst]:
+        moves += moves_to(edge[far], ring, is_free)
+    return moves
+
+
+def moves_to(target: Points, ring: Points, is_free: NDArray[np.bool_]) -> list[Move]:
+    """A new vertex on the side nearest to `target`, or either end of that side."""
+    side = int(distances_to_sides(target[None], ring).argmin())
+    ends = [vertex for vertex in (side, (side + 1) % len(ring)) if is_free[vertex]]
+    return [Move(side + 1, target, is_new=True), *(Move(vertex, target) for vertex in ends)]
+
+
+def is_pinned(ring: Points, pins: Points) -> NDArray[np.bool_]:
+    pinned: NDArray[np.bool_] = pairwise_distances(ring, pins).min(1, initial=np.inf) <= 1e-6
+    return pinned
 
 
 def ring_through(mask: Pixels, pins: Points, random: Generator) -> Points | None:

@@ -118,9 +118,19 @@ def _checked_rle(segmentation: Record, file: Path, size: Size) -> Any:
             if sum(counts) != width * height:
                 raise ValueError
             return coco_masks.frPyObjects(rle, height, width)
-        coco_masks.decode(rle)  # Refuses runs that overflow the image.
+        if not _fits(counts, width * height) or _fits(counts, width * height - 1):
+            raise ValueError
         return rle
     except PolysnapError:
         raise
     except (KeyError, TypeError, ValueError, OverflowError):
         raise PolysnapError('Its RLE is damaged: the "counts" do not fill the "size".') from None
+
+
+def _fits(counts: str, pixels: int) -> bool:
+    """pycocotools refuses runs that overflow a mask, but not runs that stop short of its end."""
+    try:
+        coco_masks.decode({"size": [pixels, 1], "counts": counts})
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Polygon-RNN as published in 2017."""

@@ -1,0 +1,61 @@
+"""VGG-16 without its last pooling and its classifier, and the skip connections that fuse four of its levels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from polysnap.polygon_rnn.encoder import IMAGENET_DEVIATION, IMAGENET_MEAN
+from polysnap.polygon_rnn.layers import channels_first, conv_relu, doubled
+from polysnap.polygon_rnn.pretrained import Published
+
+VGG = Published("timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f")
+BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
+POOL2, POOL3, CONV4_3, CONV5_3 = 9, 16, 22, 29
+LEVEL_SCALES = (4.0, 4.0, 1.5, 1.5)
+"""About the root mean square of each level on photos. Divided by it, the levels start with an equal say."""
+FEATURES = 128
+
+Levels = Sequence[Tensor]
+"""pool2 pooled once more, pool3 and conv4_3 at 28 x 28, then conv5_3 at 14 x 14."""
+
+
+class Vgg(nn.Module):
+    """`features` is numbered as in the published weights."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.features, inputs = nn.Sequential(), 3
+        for block in BLOCKS:
+            for outputs in block:
+                self.features.extend(conv_relu(inputs, outputs))
+                inputs = outputs
+            self.features.append(nn.MaxPool2d(2))
+        del self.features[-1]
+
+    def forward(self, crops: NDArray[np.uint8]) -> Levels:
+        """`crops` is (batch, SIDE, SIDE, 3)."""
+        rgb = torch.from_numpy(crops).to(next(self.parameters()).device) / 255
+        maps = channels_first((rgb - rgb.new_tensor(IMAGENET_MEAN)) / rgb.new_tensor(IMAGENET_DEVIATION))
+        levels = []
+        for index, layer in enumerate(self.features):
+            maps = layer(maps)
+            if index in (POOL2, POOL3, CONV4_3, CONV5_3):
+                levels.append(F.max_pool2d(maps, 2) if index == POOL2 else maps)
+        return [level / scale for level, scale in zip(levels, LEVEL_SCALES, strict=True)]
+
+
+class Skips(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.levels = nn.ModuleList(conv_relu(block[-1], FEATURES) for block in BLOCKS[1:])
+        self.fuse = conv_relu(len(self.levels) * FEATURES, FEATURES)
+
+    def forward(self, levels: Levels) -> Tensor:
+        """(batch, FEATURES, CELLS, CELLS)"""
+        *fine, coarse = (conv(level) for conv, level in zip(self.levels, levels, strict=True))
+        fused: Tensor = self.fuse(torch.cat([*fine, doubled(coarse).to(coarse.dtype)], dim=1))
+        return fused

@@ -70,21 +70,22 @@ class LabelStudio:
                 raise
             raise PolysnapError(f"There is no project {project}. Its URL has the number after /projects/.") from None
 
-    def tasks(self, project: int, annotated_only: bool = False) -> Iterator[dict[str, Any]]:
+    def tasks(self, project: int, annotated_only: bool = False, newest_first: bool = False) -> Iterator[dict[str, Any]]:
         """Whole tasks in the order of their ids, with annotations, predictions and unresolved references."""
         # Without `review`, listing tasks can make Label Studio ask the backend for predictions and store them.
         listing = {"project": project, "page_size": TASKS_A_PAGE, "fields": "all", "resolve_uri": 0, "review": 1}
-        floors = {"id": 0} | ({"total_annotations": 0} if annotated_only else {})
+        order, beyond = ("tasks:-id", "less") if newest_first else ("tasks:id", "greater")
+        conditions = {"total_annotations": ("greater", 0)} if annotated_only else {}
         while True:  # By id and not by page number, so that a task deleted meanwhile hides no other.
             items = [
-                {"filter": f"filter:tasks:{field}", "operator": "greater", "type": "Number", "value": floor}
-                for field, floor in floors.items()
+                {"filter": f"filter:tasks:{field}", "operator": operator, "type": "Number", "value": value}
+                for field, (operator, value) in conditions.items()
             ]
-            query = json.dumps({"filters": {"conjunction": "and", "items": items}, "ordering": ["tasks:id"]})
+            query = json.dumps({"filters": {"conjunction": "and", "items": items}, "ordering": [order]})
             page = self.call("GET", "/api/tasks/", params={**listing, "query": query})["tasks"]
             if not page:
                 return
-            floors["id"] = page[-1]["id"]
+            conditions["id"] = beyond, page[-1]["id"]
             yield from page
 
     def upload(self, project: int, name: str, content: bytes) -> str:

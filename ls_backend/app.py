@@ -3,19 +3,23 @@
 import hmac
 import logging
 import re
-from typing import Any
+from typing import Any, Literal
 
 from flask import Flask, Response, g, request
 from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, Unauthorized
 
 from ls_backend import limits
 from ls_backend.lanes import Overloaded
+from ls_backend.learning.job import Busy, start_training
+from ls_backend.learning.store import MODEL_VERSION, ProjectInfo
 from ls_backend.metrics import Metrics
-from ls_backend.predictor import MODEL_VERSION, Predictor
+from ls_backend.predictor import Predictor
+from ls_backend.settings import Settings
 from ls_backend.trace import Trace
-from ls_backend.wire import parse_request
+from ls_backend.wire import parse_request, refusing_bad
 from polysnap import PolysnapError
 
 # Probes have no login, and Label Studio sends none with event webhooks.
@@ -25,7 +29,12 @@ START_TRAINING = re.compile(rb'"action":\s*"START_TRAINING"')
 log = logging.getLogger("polysnap")
 
 
-def create_app(predictor: Predictor, basic_auth: tuple[str, str] | None = None) -> Flask:
+class _TrainingRequest(BaseModel):
+    action: Literal["START_TRAINING"]
+    project: ProjectInfo
+
+
+def create_app(predictor: Predictor, settings: Settings) -> Flask:
     app = Flask(__name__, static_folder=None)
     metrics = Metrics()
 
@@ -33,7 +42,7 @@ def create_app(predictor: Predictor, basic_auth: tuple[str, str] | None = None) 
     def begin() -> None:
         g.trace = Trace()
         if request.path not in OPEN_ROUTES:
-            _require(basic_auth)
+            _require(settings.basic_auth)
 
     @app.route("/")
     @app.route("/health")
@@ -43,11 +52,11 @@ def create_app(predictor: Predictor, basic_auth: tuple[str, str] | None = None) 
     @app.route("/setup", methods=["POST"])
     def setup() -> Response:
         """Ignores the host name and the token that it is sent: only the admin says where images come from."""
-        return _json({"model_version": MODEL_VERSION})
+        return _json({"model_version": predictor.store.serving(_project()).name})
 
     @app.route("/versions", methods=["GET", "POST"])
     def versions() -> Response:
-        return _json({"versions": [MODEL_VERSION]})
+        return _json({"versions": predictor.store.names(_project())})
 
     @app.route("/predict", methods=["POST"])
     def predict() -> Response:
@@ -55,13 +64,16 @@ def create_app(predictor: Predictor, basic_auth: tuple[str, str] | None = None) 
 
     @app.route("/webhook", methods=["POST"])
     def webhook() -> Response:
-        """Anyone may call this, and an event can hold a whole import, so the body is neither kept nor parsed."""
-        asks_to_train = START_TRAINING.search(request.stream.read(1024))  # Label Studio writes the action first.
+        """Anyone may call this, and an event can hold a whole import, so an event is neither kept nor parsed."""
+        start = request.stream.read(1024)  # Label Studio writes the action first.
+        if START_TRAINING.search(start):
+            _require(settings.basic_auth)
+            with refusing_bad("request"):
+                pressed = _TrainingRequest.model_validate(_body(start))
+            start_training(settings, pressed.project)
+            return _json({"status": "training"}, 202)
         for _ in range(limits.BODY_BYTES // limits.MEGABYTE):  # A sender that is cut off counts a failure.
             request.stream.read(limits.MEGABYTE)
-        if asks_to_train:
-            _require(basic_auth)
-            return _refusal(501, "This backend does not train from Label Studio.")
         return _json({"status": "ok"})
 
     @app.route("/metrics")
@@ -88,11 +100,17 @@ def _require(basic_auth: tuple[str, str] | None) -> None:
             raise Unauthorized("Send the login that BASIC_AUTH_USER and BASIC_AUTH_PASS set.")
 
 
-def _body() -> Any:
+def _project() -> Any:
+    body = _body() if request.content_length else None
+    return body.get("project") if isinstance(body, dict) else None
+
+
+def _body(start: bytes = b"") -> Any:
+    """`start` is what has been read of it already."""
     too_large = RequestEntityTooLarge(f"The request is over the limit of {limits.BODY_BYTES // limits.MEGABYTE} MB.")
     if (request.content_length or 0) > limits.BODY_BYTES:
         raise too_large
-    body = request.stream.read(request.content_length or limits.BODY_BYTES + 1)
+    body = start + request.stream.read((request.content_length or limits.BODY_BYTES + 1) - len(start))
     if len(body) > limits.BODY_BYTES:
         raise too_large
     try:
@@ -102,6 +120,8 @@ def _body() -> Any:
 
 
 def _explain(error: Exception) -> Response:
+    if isinstance(error, Busy):
+        return _refusal(409, str(error))
     if isinstance(error, PolysnapError):
         return _refusal(400, str(error))
     if isinstance(error, Overloaded):

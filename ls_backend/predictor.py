@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import version
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -16,6 +16,7 @@ from ls_backend.api import LabelStudio
 from ls_backend.config import LabelConfig, parse_config
 from ls_backend.jobs import Answer, Job, interactive_jobs
 from ls_backend.lanes import Lane
+from ls_backend.learning.store import Model, Store
 from ls_backend.media.download import Downloader
 from ls_backend.media.frames import FrameFiles, Frames
 from ls_backend.nearest import nearest_jobs, nearest_outputs
@@ -25,7 +26,6 @@ from ls_backend.wire import Context, Json, PredictRequest, Task, refusing_bad
 from polysnap import Box, Frame, PolysnapError, Prompt, Provider
 from polysnap.providers import PROVIDERS
 
-MODEL_VERSION = f"polysnap-{version('polysnap')}"
 INTERACTIVE_REQUESTS, BATCH_REQUESTS = 24, 12
 
 log = logging.getLogger("polysnap")
@@ -34,7 +34,8 @@ log = logging.getLogger("polysnap")
 class Predictor:
     """Threads share one. Its caches only save time: an answer depends on the request and the files alone."""
 
-    def __init__(self, settings: Settings, load: Callable[[str], Provider] = polysnap.load) -> None:
+    def __init__(self, settings: Settings, load: Callable[[str, Path | None], Provider] = polysnap.load) -> None:
+        self.store = Store(settings.models)
         self._load = load
         self._frames = Frames(
             Downloader(LabelStudio(settings.label_studio_url, settings.api_key), settings.allowed_hosts)
@@ -47,29 +48,31 @@ class Predictor:
         rgb = np.zeros((96, 96, 3), np.uint8)
         rgb[32:64, 32:64] = 255
         frame, prompt = Frame(rgb), Prompt(Box(30, 30, 36, 36))
-        self._interactive.compute(lambda: [self._load(name).polygons(frame, prompt) for name in PROVIDERS])
+        self._interactive.compute(lambda: [self._load(name, None).polygons(frame, prompt) for name in PROVIDERS])
 
     def predict(self, request: PredictRequest, trace: Trace) -> list[Any]:
         """One entry for each task. Raises `Overloaded`."""
         trace.facts["project"] = str(request.project).partition(".")[0][:20]
+        model = self.store.serving(request.project)
         if request.context is None:
             trace.facts |= {"kind": "batch", "tasks": len(request.tasks)}
-            return self._answer_batch(request, trace)
+            return self._answer_batch(request, model, trace)
         if len(request.tasks) != 1:
             raise PolysnapError("An interactive request must hold exactly one task.")
         trace.facts["kind"] = "drag" if request.context.get("vertex_edit") else "prompt"
         with self._interactive.admitted():
-            return [{"result": [], **_reporting_errors(partial(self._answer_interactive, request, trace), trace)}]
+            answer = partial(self._answer_interactive, request, model, trace)
+            return [{"result": [], **_reporting_errors(answer, trace)}]
 
-    def _answer_interactive(self, request: PredictRequest, trace: Trace) -> Json:
+    def _answer_interactive(self, request: PredictRequest, model: Model, trace: Trace) -> Json:
         with refusing_bad("prompt"):
             context = Context.model_validate(request.context)
         task = _parse_task(request.tasks[0])
         trace.facts["task"] = task.id or 0
         config = parse_config(request.label_config)
-        return self._answer(interactive_jobs(context, task, config), task, config, self._interactive, trace)
+        return self._answer(interactive_jobs(context, task, config), task, config, model, self._interactive, trace)
 
-    def _answer_batch(self, request: PredictRequest, trace: Trace) -> list[Any]:
+    def _answer_batch(self, request: PredictRequest, model: Model, trace: Trace) -> list[Any]:
         """Label Studio never asks again about a task that has a prediction, even an empty one.
 
         It stores nothing for an empty list, and logs and skips an entry that has no "result".
@@ -84,20 +87,20 @@ class Predictor:
             if time.monotonic() > deadline:
                 raise PolysnapError("The batch ran out of time. Retrieve predictions again for the remaining tasks.")
             task = _parse_task(raw_task)
-            return self._answer(nearest_jobs(outputs, task, config), task, config, self._batch, trace)
+            return self._answer(nearest_jobs(outputs, task, config), task, config, model, self._batch, trace)
 
         with self._batch.admitted():
             entries = [_reporting_errors(partial(answer, task), trace) for task in request.tasks]
         return [entry if entry.get("result") or "error" in entry else [] for entry in entries]
 
-    def _answer(self, jobs: list[Job], task: Task, config: LabelConfig, lane: Lane, trace: Trace) -> Json:
+    def _answer(self, jobs: list[Job], task: Task, config: LabelConfig, model: Model, lane: Lane, trace: Trace) -> Json:
         answers = []
         for job in jobs:
             with trace.timing("fetch"):
                 files = self._fetch(job, task, config)
-            answers.append(lane.compute(partial(self._run, job, files, trace, time.perf_counter())))
+            answers.append(lane.compute(partial(self._run, job, files, model, trace, time.perf_counter())))
         results = [result for answer in answers for result in answer.results]
-        entry: Json = {"result": results, "model_version": MODEL_VERSION}
+        entry: Json = {"result": results, "model_version": model.name}
         if results:
             entry["score"] = fmean(result["score"] for result in results)
         if pinned := [index for answer in answers for index in answer.pinned]:
@@ -111,7 +114,7 @@ class Predictor:
             raise PolysnapError(f"The task has no picture for the tag {job.place.image!r}.")
         return self._frames.fetch(image, depth, routing.disparity, task.id)
 
-    def _run(self, job: Job, files: FrameFiles, trace: Trace, queued_at: float) -> Answer:
+    def _run(self, job: Job, files: FrameFiles, model: Model, trace: Trace, queued_at: float) -> Answer:
         trace.add("queue", queued_at)
         with trace.timing("decode"):
             frame = self._frames.decode(files)
@@ -119,7 +122,7 @@ class Predictor:
             seen, found = (" x ".join(map(str, each or ())) for each in (size, frame.size))
             raise PolysnapError(f"The image is {found} here but {seen} in the browser. Reload the page.")
         with trace.timing("model"):
-            return job.run(self._load(job.tag.routing.provider), frame)
+            return job.run(self._load(job.tag.routing.provider, model.weights), frame)
 
 
 def _parse_task(raw_task: Any) -> Task:

@@ -103,10 +103,11 @@ class _Application(BaseApplication):
     def load(self) -> Any:
         """Runs in the worker: torch's threads and CUDA do not survive a fork."""
         log.info("Loading the model in process %d", os.getpid())
+        log.info("Projects' models are in %s", self._settings.models)
         predictor = Predictor(self._settings)
         try:
             predictor.warm_up()
         except PolysnapError as error:
             log.error("%s", error)
             sys.exit(Arbiter.APP_LOAD_ERROR)
-        return create_app(predictor, self._settings.basic_auth)
+        return create_app(predictor, self._settings)

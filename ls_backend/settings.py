@@ -1,13 +1,24 @@
 """What the admin sets in the environment."""
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from polysnap import PolysnapError
 
 URL_ADVICE = "Set LABEL_STUDIO_URL to Label Studio's address as seen from here, such as http://localhost:8080."
+TRAINING_MINUTES = 4.5
+TRAINING_NICE = 19
+
+Number = TypeVar("Number", int, float)
+
+
+def _default_models(environment: Mapping[str, str] = os.environ) -> Path:
+    return Path(environment.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "polysnap" / "models"
 
 
 @dataclass(frozen=True)
@@ -17,6 +28,10 @@ class Settings:
     basic_auth: tuple[str, str] | None = field(default=None, repr=False)
     allowed_hosts: tuple[str, ...] = ()
     """Names, addresses and networks that images may come from although they are private."""
+    models: Path = field(default_factory=_default_models)
+    """The folder of what projects have learned."""
+    training_minutes: float = TRAINING_MINUTES
+    training_nice: int = TRAINING_NICE
 
     def __post_init__(self) -> None:
         if self.label_studio_url and not is_server_url(self.label_studio_url):
@@ -25,6 +40,10 @@ class Settings:
             raise PolysnapError("LABEL_STUDIO_API_KEY holds spaces or odd characters. Set it to the token alone.")
         if self.basic_auth and not all(self.basic_auth):
             raise PolysnapError("Set both BASIC_AUTH_USER and BASIC_AUTH_PASS, or neither.")
+        if not 0 < self.training_minutes < math.inf:
+            raise PolysnapError("POLYSNAP_TRAINING_MINUTES must be above 0.")
+        if not 0 <= self.training_nice <= TRAINING_NICE:
+            raise PolysnapError(f"POLYSNAP_TRAINING_NICE must be from 0 to {TRAINING_NICE}.")
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -34,7 +53,17 @@ class Settings:
             api_key=environment.get("LABEL_STUDIO_API_KEY", "").strip(),
             basic_auth=login if any(login) else None,
             allowed_hosts=tuple(environment.get("POLYSNAP_ALLOWED_HOSTS", "").lower().replace(",", " ").split()),
+            models=Path(environment.get("POLYSNAP_MODELS") or _default_models(environment)).expanduser().absolute(),
+            training_minutes=_number(environment, "POLYSNAP_TRAINING_MINUTES", TRAINING_MINUTES),
+            training_nice=_number(environment, "POLYSNAP_TRAINING_NICE", TRAINING_NICE),
         )
+
+
+def _number(environment: Mapping[str, str], name: str, default: Number) -> Number:
+    try:
+        return type(default)(environment.get(name) or default)
+    except ValueError:
+        raise PolysnapError(f"{name} must be a number such as {default}.") from None
 
 
 def is_server_url(url: str) -> bool:

@@ -20,7 +20,7 @@ class Client:
 
     def __init__(self, settings, load):
         self.settings = settings
-        self.app = create_app(Predictor(settings, load), settings.basic_auth)
+        self.app = create_app(Predictor(settings, load), settings)
 
     @property
     def http(self):
@@ -48,9 +48,10 @@ def provider():
 
 
 @pytest.fixture
-def new_client(uploads, provider):
-    def make(load=lambda name: provider, **settings):
-        return Client(Settings(**{"label_studio_url": uploads.url, "api_key": LEGACY_TOKEN, **settings}), load)
+def new_client(uploads, provider, tmp_path):
+    def make(load=lambda name, weights: provider, **settings):
+        usual = {"label_studio_url": uploads.url, "api_key": LEGACY_TOKEN, "models": tmp_path / "models"}
+        return Client(Settings(**usual | settings), load)
 
     return make
 

@@ -117,7 +117,7 @@ def test_nothing_to_find_is_an_empty_result(client, prompts):
 
 def test_options_come_from_the_output_tag(new_client, provider):
     names = []
-    client = new_client(lambda name: names.append(name) or provider)
+    client = new_client(lambda name, weights: names.append(name) or provider)
     client.ask(box(RED), with_options(detail="2.5", provider="polygon-rnn", path="for another backend"))
     assert (names, provider.last_call[2].detail) == (["polygon-rnn"], 2.5)
 

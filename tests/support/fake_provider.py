@@ -13,7 +13,7 @@ from polysnap.providers import PROVIDERS
 
 
 class FakeProvider:
-    def __init__(self):
+    def __init__(self, weights=None):
         self.last_call = None
 
     def mask(self, frame, prompt, options=DEFAULTS):

@@ -5,7 +5,7 @@ from io import BytesIO
 
 import numpy as np
 import shapely
-from label_studio_sdk.converter.brush import decode_rle
+from label_studio_sdk.converter.brush import decode_rle, mask2rle
 from PIL import Image
 
 from ls_backend.ready_configs import ready_config
@@ -105,3 +105,13 @@ def brush_pixels(result):
     return (
         decode_rle(result["value"]["rle"]).reshape(result["original_height"], result["original_width"], 4)[..., 3] > 127
     )
+
+
+def outline(bounds, id="outline", **options):
+    left, top, right, bottom = bounds
+    return polygon([[left, top], [right, top], [right, bottom], [left, bottom]], id, **options)
+
+
+def brush(bounds, id="paint", **options):
+    """Encoded by the SDK."""
+    return region(id, "brush", "brush", {"format": "rle", "rle": mask2rle(mask_of(bounds) * np.uint8(255))}, **options)

@@ -1,0 +1,87 @@
+"""Outlined objects from a Label Studio JSON export, which holds neither the images nor the labelling config."""
+
+import atexit
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import unquote
+
+from ls_backend.learning.images import ImageFolder
+from ls_backend.learning.outlines import outlined_pictures
+from ls_backend.settings import Settings
+from ls_backend.wire import Json
+from polysnap import PolysnapError
+from polysnap.datasets import Instance
+from polysnap.datasets.json_file import load_json
+
+_LINK = re.compile(r"\s*(/|upload/|data:image|[\w-]+://|.*\.(jpe?g|png|webp|avif|gif|bmp|tiff?)\s*$)", re.IGNORECASE)
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+
+log = logging.getLogger("polysnap")
+
+
+def read_export(path: Path) -> list[Instance]:
+    """Images that are not beside the file are fetched as the backend would, and kept until the process ends."""
+    tasks = load_json(path)
+    if not isinstance(tasks, list) or (tasks and not any(isinstance(task, dict) and "data" in task for task in tasks)):
+        raise PolysnapError(f'{path} is not a list of tasks with "data". In Label Studio, export JSON, not JSON-MIN.')
+    problems = []
+
+    def report(problem: str) -> None:
+        problems.append(problem)
+        log.warning("%s: %s", path, problem)
+
+    pictures = list(outlined_pictures(tasks, _image_source, report))
+    fetched = TemporaryDirectory(prefix="polysnap-")
+    atexit.register(fetched.cleanup)
+    beside = _files_beside(path, (picture.reference for picture in pictures))
+    instances = ImageFolder(Path(fetched.name), Settings.from_environment(), beside).instances(pictures, report)
+    if problems and not instances:
+        raise PolysnapError(f"No object of {path} could be read. Put its images beside it if you can. {problems[0]}")
+    return instances
+
+
+def _image_source(tag: str, data: Json) -> Any:
+    """The data key that is named as the Image tag is, or else the only one that looks like a picture's."""
+    keys = [key for key, value in data.items() if _is_link(value)]
+    keys = [tag] if tag in keys else [key for key in keys if not key.startswith("depth")]
+    if len(keys) > 1:
+        raise PolysnapError(
+            f"An export does not say which of {', '.join(keys)[:200]} the tag {tag[:60]!r} shows. "
+            "Give that key the tag's name."
+        )
+    return data[keys[0]] if keys else None
+
+
+def _is_link(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, str) and bool(_LINK.match(first))
+
+
+def _files_beside(export: Path, references: Iterable[str]) -> dict[str, Path]:
+    names = {reference: _name(reference) for reference in references if not reference.startswith("data:")}
+    files = {name: file for name in set(names.values()) if (file := _find(export.parent, name))}
+    # One 0001.png cannot stand for both a/0001.png and b/0001.png.
+    claims = Counter(files.values())
+    return {reference: files[name] for reference, name in names.items() if name in files and claims[files[name]] == 1}
+
+
+def _name(reference: str) -> str:
+    """The path in a link. Label Studio's links to local files and to uploads in a bucket have it in the query."""
+    in_query = re.search(r"/\?(?:d|filepath)=([^&]*)", reference)
+    return unquote(in_query[1] if in_query else reference.partition("?")[0]).replace("\\", "/")
+
+
+def _find(folder: Path, name: str) -> Path | None:
+    """By the longest end of the path that matches, and then by the name that an upload had before."""
+    parts = [part for part in name.split("/") if part not in ("", "..")]
+    endings = [Path(*parts[start:]) for start in range(len(parts))]
+    if "upload" in parts:
+        endings.append(Path(_UPLOAD_PREFIX.sub("", parts[-1])))
+    places = (root / ending for ending in endings for root in (folder, folder / "images"))
+    return next(filter(os.path.isfile, places), None)

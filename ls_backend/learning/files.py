@@ -1,0 +1,63 @@
+"""Writes and locks that `kill -9` cannot leave half done."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from polysnap import PolysnapError
+
+
+def move_into_place(source: Path, target: Path) -> None:
+    """In one step, and on the disk before whatever is written next."""
+    _sync(source)
+    source.replace(target)
+    _sync(target.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def try_lock(path: Path, seconds: float) -> TextIO | None:
+    """The open file, locked until every process that has it closes it or dies. None if another holds it too long."""
+    file = path.open("a+", encoding="utf-8", errors="replace")
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                file.close()
+                return None
+            time.sleep(0.05)
+        else:
+            return file
+
+
+def lock_holder(path: Path) -> str | None:
+    """What the holder of a lock wrote into it, or None if it is free."""
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return file.read()
+    except FileNotFoundError:
+        pass
+    return None
+
+
+@contextmanager
+def using_folder(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PolysnapError(f"Cannot use {error.filename or folder}: {error.strerror}. See POLYSNAP_MODELS.") from None

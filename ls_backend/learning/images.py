@@ -1,0 +1,73 @@
+"""Outlined pictures as files that training can read, in a folder of bounded size."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ls_backend import limits
+from ls_backend.api import LabelStudio
+from ls_backend.learning.outlines import OutlinedPicture, Report, reporting
+from ls_backend.media.download import Downloader
+from ls_backend.media.frames import Frames
+from ls_backend.media.pictures import decode_picture
+from ls_backend.regions import Size
+from ls_backend.settings import Settings
+from polysnap import PolysnapError
+from polysnap.datasets import Instance
+
+FOLDER_BYTES = 2048 * limits.MEGABYTE
+
+
+class ImageFolder:
+    """`at_hand` has the files of the references that need no fetching."""
+
+    def __init__(self, folder: Path, settings: Settings, at_hand: Mapping[str, Path] | None = None) -> None:
+        studio = LabelStudio(settings.label_studio_url, settings.api_key)
+        self._frames = Frames(Downloader(studio, settings.allowed_hosts))
+        self._folder, self._at_hand = folder, at_hand or {}
+        self._bytes = 0
+
+    def instances(self, pictures: Iterable[OutlinedPicture], report: Report) -> list[Instance]:
+        instances = []
+        without_room = 0
+        for picture in pictures:
+            if self._bytes >= FOLDER_BYTES and picture.reference not in self._at_hand:
+                without_room += 1
+                continue
+            with reporting(picture.name, report):
+                instances += picture.instances(*self._file(picture), report)
+        if without_room:
+            report(f"Left out {without_room} images: those fetched fill {FOLDER_BYTES // limits.MEGABYTE} MB already.")
+        return instances
+
+    def _file(self, picture: OutlinedPicture) -> tuple[Path, Size]:
+        path = self._at_hand.get(picture.reference)
+        try:
+            if path:
+                content = path.read_bytes()
+            else:
+                content = self._frames.fetch(picture.reference, None, False, picture.task_id).image.content
+            rgb = _decoded(content, path)
+            size = rgb.shape[1], rgb.shape[0]
+            # Training must see what the backend will. OpenCV, which it reads with, differs on 16 bits and on alpha.
+            if not np.array_equal(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB), rgb):
+                return self._kept(cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()), size
+            return path or self._kept(content), size
+        except OSError as error:
+            raise PolysnapError(f"{error.filename or self._folder}: {error.strerror}.") from None
+
+    def _kept(self, content: bytes) -> Path:
+        """Named by content, since the name decides whether a picture is held out, whichever task or run it is in."""
+        path = self._folder / hashlib.sha256(content).hexdigest()[:16]
+        self._bytes += path.write_bytes(content)
+        return path
+
+
+def _decoded(content: bytes, path: Path | None) -> np.ndarray:
+    try:
+        return decode_picture(content)
+    except PolysnapError as error:
+        raise PolysnapError(f"Cannot load {path or 'the image'}. {error}") from None

@@ -1,0 +1,170 @@
+"""Starts the process that learns from a project, and sees it to its end. One runs at a time for each store."""
+
+import logging
+import math
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Thread
+from typing import TextIO
+
+import typer
+
+from ls_backend.admin.backends import backends_of
+from ls_backend.api import LabelStudio
+from ls_backend.learning.files import lock_holder, try_lock, using_folder
+from ls_backend.learning.store import MODEL_VERSION, ProjectInfo, Store
+from ls_backend.settings import TRAINING_MINUTES, Settings
+from polysnap import PolysnapError
+
+WORKER = "ls_backend.learning.worker"
+FAILURE = "Failed: "
+"""Starts the line in which the worker says why it gave up."""
+LOCK_SECONDS = 1  # `polysnap models list` holds the lock for an instant, to see whether it is free.
+# Threads that wait for each other would otherwise spin, on cores that annotators need.
+SLEEPING_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_NUM_THREADS": "1"}
+
+log = logging.getLogger("polysnap")
+
+
+class Busy(PolysnapError):
+    """Another job is running."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that the worker is told."""
+
+    settings: Settings
+    key: str
+    label_config: str
+    minutes: float
+
+
+def train_project(settings: Settings, project: int, minutes: float = TRAINING_MINUTES) -> None:
+    """Train, wait for the outcome and print it."""
+    if not 0 < minutes < math.inf:
+        raise PolysnapError("The minutes to train for must be a number above 0.")
+    order, lock = _claim(settings, project, minutes)
+    _run(order, lock, typer.echo)
+    served = Store(settings.models).serving(order.key).name
+    for backend in backends_of(LabelStudio.from_settings(settings), project):
+        if (backend.model_version or "").startswith(MODEL_VERSION) and backend.model_version != served:
+            advice = f"Check that it runs, with POLYSNAP_MODELS set to the folder {settings.models}."
+            typer.echo(f"Label Studio still has {backend.model_version} for {backend}. {advice}", err=True)
+
+
+def start_training(settings: Settings, pressed_in: ProjectInfo) -> None:
+    """For the Start Training button. Returns at once, and the outcome goes to the log."""
+
+    def run() -> None:
+        try:
+            _run(order, lock, lambda line: log.info("Training project %d: %s", pressed_in.id, line))
+        except PolysnapError as error:
+            log.error("Training project %d failed. %s", pressed_in.id, error)
+        else:
+            with suppress(PolysnapError):  # Listing the backends makes Label Studio ask for their versions.
+                backends_of(LabelStudio.from_settings(settings), pressed_in.id)
+
+    try:
+        order, lock = _claim(settings, pressed_in.id, settings.training_minutes, pressed_in.key)
+    except PolysnapError as error:
+        # Label Studio shows nobody our reply, so the refusal is also kept for `polysnap models list`.
+        log.error("Training project %d did not start. %s", pressed_in.id, error)
+        store = Store(settings.models)
+        with suppress(PolysnapError, OSError):
+            if lock_holder(store.training_lock) != pressed_in.key:
+                store.project(pressed_in.key).note_failure(f"It did not start. {error}")
+        raise
+    Thread(target=run, name="training", daemon=True).start()
+
+
+def _claim(settings: Settings, project: int, minutes: float, key: str | None = None) -> tuple[Order, TextIO]:
+    details = LabelStudio.from_settings(settings).project(project)
+    info, store = ProjectInfo.model_validate(details), Store(settings.models)
+    if key not in (None, info.key):
+        raise PolysnapError(f"Project {project} at LABEL_STUDIO_URL is another project than the one that asked.")
+    with using_folder(store.folder):
+        store.folder.mkdir(parents=True, exist_ok=True)
+        if not (lock := try_lock(store.training_lock, LOCK_SECONDS)):
+            other = (lock_holder(store.training_lock) or "").partition(".")[0]
+            running = f"Project {other}" if other else "A project"
+            raise Busy(f"{running} is being trained, and one job runs at a time. See `polysnap models list`.")
+        try:
+            lock.truncate(0)
+            print(info.key, end="", file=lock, flush=True)
+            store.project(info.key).note_start(info.title or "")
+        except BaseException:
+            lock.close()
+            raise
+    return Order(settings, info.key, details["label_config"], minutes), lock
+
+
+def _run(order: Order, lock: TextIO, say: Callable[[str], None]) -> None:
+    store = Store(order.settings.models)
+    with lock:
+        try:
+            with using_folder(store.folder), _empty_folder(store.scratch):
+                _supervise(order, lock, say)
+        except PolysnapError as error:
+            with suppress(PolysnapError):
+                store.project(order.key).note_failure(str(error))
+            raise
+
+
+def _supervise(order: Order, lock: TextIO, say: Callable[[str], None]) -> None:
+    """The worker shares the lock, and ends when its stdin closes: so neither outlives this process."""
+    failure = None
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", WORKER],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=SLEEPING_THREADS | dict(os.environ),
+        pass_fds=[lock.fileno()],
+        start_new_session=True,
+    ) as worker:
+        assert worker.stdin and worker.stdout
+        try:
+            _make_way(worker.pid, order.settings.training_nice)
+            pickle.dump(order, worker.stdin)
+            worker.stdin.flush()
+            for line in (each.decode(errors="replace").rstrip() for each in worker.stdout):
+                if line.startswith(FAILURE):
+                    failure = line.removeprefix(FAILURE)
+                else:
+                    say(line)
+            status = worker.wait()
+        finally:
+            worker.kill()
+    if status < 0:
+        raise PolysnapError(f"The training process was ended by signal {-status}, perhaps for lack of memory.")
+    if status:
+        raise PolysnapError(failure or "The training process crashed. Its traceback is in the log.")
+
+
+def _make_way(leader: int, nice: int) -> None:
+    """For the leader of a new session. Linux shares the cores between sessions first, whatever their processes' `nice`.
+
+    So the session is made nice too, which in a session shared with others would slow them all.
+    """
+    with suppress(OSError):  # It is nicer than that already.
+        os.setpriority(os.PRIO_PGRP, leader, nice)
+    for name, value in (("autogroup", nice), ("oom_score_adj", 1000)):
+        with suppress(OSError):  # Only Linux has them.
+            Path(f"/proc/{leader}/{name}").write_text(str(value))
+
+
+@contextmanager
+def _empty_folder(folder: Path) -> Iterator[None]:
+    shutil.rmtree(folder, ignore_errors=True)  # A job that was killed has left it.
+    folder.mkdir(exist_ok=True)
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,80 @@
+"""The training process: reads a project, fine-tunes the model that it has, and stores the result."""
+
+import os
+import pickle
+import sys
+from itertools import islice
+from threading import Thread
+from typing import Any
+
+from ls_backend.api import LabelStudio
+from ls_backend.config import parse_config
+from ls_backend.learning.images import ImageFolder
+from ls_backend.learning.job import FAILURE, Order
+from ls_backend.learning.outlines import outlined_pictures
+from ls_backend.learning.store import Scores, Store
+from ls_backend.wire import Json
+from polysnap import PolysnapError
+from polysnap.datasets import Instance
+
+MOST_PICTURES = 500  # More than minutes of training can use.
+
+
+def main() -> None:
+    order = pickle.load(sys.stdin.buffer)
+    Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        learn(order)
+    except PolysnapError as error:
+        _say(f"{FAILURE}{error}")
+        sys.exit(1)
+
+
+def learn(order: Order) -> None:
+    store = Store(order.settings.models)
+    models = store.project(order.key)
+    record = models.record()
+    current = models.model(record, record.serving)
+    instances = _read_project(order, models.project, ImageFolder(store.scratch, order.settings))
+    pictures = {instance.image for instance in instances}
+    _say(f"Found {len(instances)} objects on {len(pictures)} images. Training for {order.minutes:g} minutes.")
+
+    from polysnap.training.fine_tune import fine_tune  # Only now, so that an empty project is told so at once.
+
+    weights = store.scratch / "trained.safetensors"
+    result = fine_tune(instances, current.weights, weights, order.minutes)
+    scores = Scores.model_validate(result, from_attributes=True)
+    _say(models.add(scores, record.serving, weights if result.is_better else None))
+
+
+def _read_project(order: Order, project: int, folder: ImageFolder) -> list[Instance]:
+    config = parse_config(order.label_config)
+    problems = []
+
+    def report(problem: str) -> None:
+        problems.append(problem)
+        _say(problem)
+
+    def image_source(tag: str, data: Json) -> Any:
+        return config.image_source(tag, data) if tag in config.tags else None
+
+    tasks = LabelStudio.from_settings(order.settings).tasks(project, annotated_only=True, newest_first=True)
+    instances = folder.instances(islice(outlined_pictures(tasks, image_source, report), MOST_PICTURES), report)
+    if not instances:
+        cause = f" that could be read. {problems[0]}" if problems else ". Submit some, and train again."
+        raise PolysnapError(f"Project {project} has no submitted polygons or brush masks{cause}")
+    return instances
+
+
+def _say(message: str) -> None:
+    """One line, whatever a task's text in it holds."""
+    os.write(sys.stdout.fileno(), " ".join(message.split()).encode(errors="replace") + b"\n")
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -14,6 +14,7 @@ import torch
 from scipy.stats import spearmanr
 
 import polysnap
+from polysnap.datasets import read_coco
 from polysnap.geometry import iou, is_simple, pairwise_distances
 from polysnap.outline import rasterise, ring_track, simple_ring
 from polysnap.polygon_rnn.provider import PolygonRnnProvider
@@ -21,7 +22,6 @@ from polysnap.polygon_rnn.rnn import CELLS, END
 from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.polygon_rnn.walk import MAX_VERTICES, Walk, Window
 from polysnap.training import annotator
-from polysnap.training.datasets import read_coco
 
 MIN_AREA = 400
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from polysnap import Frame
+from polysnap.datasets import Instance, read_coco
 from polysnap.rgbd.arrays import Flags
 from polysnap.rgbd.depth_files import read_depth
 from polysnap.rgbd.sensor import capture
 from polysnap.rgbd.synthetic import Picture, random_scene
-from polysnap.training.datasets import Instance, read_coco
 
 MIN_AREA = 400
 """Pixels, at 640 x 480."""

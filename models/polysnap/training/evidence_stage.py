@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -52,12 +53,15 @@ def _pin_loss(logits: Tensor, rounds: Sequence[Round]) -> Tensor:
 class EvidenceStage:
     name = "evidence"
 
-    def __init__(self, network: EvidenceNetwork, pool: ExamplePool, held_out: Sequence[Example] = ()) -> None:
-        self.network, self.pool, self.held_out = network, pool, held_out
+    def __init__(
+        self, network: EvidenceNetwork, pool: ExamplePool, held_out: Sequence[Example] = (), pace: float = 1
+    ) -> None:
+        """`pace` is a factor on the learning rates."""
+        self.network, self.pool, self.held_out, self.pace = network, pool, held_out, pace
         self.waiting: deque[Round] = deque()
 
     def optimiser(self) -> MuonAndAdam:
-        return MuonAndAdam(self.network, lambda parameter: 1e-4 if parameter.startswith("decoder.") else 9e-4)
+        return MuonAndAdam(self.network, lambda name: self.pace * (1e-4 if name.startswith("decoder.") else 9e-4))
 
     def loss(self) -> Tensor:
         random = self.pool.random
@@ -82,7 +86,9 @@ class EvidenceStage:
         mask_loss = 0.6 * entropy / (area + 0.04 * TRUTH_SIDE**2) + 1 - soft_iou
         return mask_loss.mean() + F.mse_loss(expected_iou, true_iou) + 0.02 * _pin_loss(logits, rounds)
 
-    @torch.no_grad()
+    def box_iou(self) -> float:
+        return fmean(iou(self._mask(Round(each, Hints(box=each.box))), each.mask) for each in self.held_out)
+
     def validate(self) -> dict[str, float]:
         """Mean IoU of the masks from a box, from one drag after it (and that drag alone), and from one click."""
         random, figures = np.random.default_rng(0), defaultdict(list)
@@ -95,7 +101,8 @@ class EvidenceStage:
                 masks |= {"drag": self._mask(drag), "drag_by_hand": rasterise(drag.dragged, TRUTH_SIDE, TRUTH_SIDE)}
             for name, mask in masks.items():
                 figures[name].append(iou(mask, example.mask))
-        return {name: float(np.mean(values)) for name, values in figures.items()}
+        return {name: fmean(values) for name, values in figures.items()}
 
+    @torch.no_grad()
     def _mask(self, round_: Round) -> NDArray[np.bool_]:
         return (at_truth_size(answer(self.network, [round_])[0])[0] > 0).cpu().numpy()

@@ -74,7 +74,7 @@ def take_steps(
     stage: Stage,
     optimiser: Optimiser,
     budget_seconds: float,
-    after_step: Callable[[int, float, float], None],
+    after_step: Callable[[int, float, float], None] = lambda *_: None,
     step: int = 0,
     seconds: float = 0,
 ) -> None:

@@ -1,0 +1,63 @@
+"""Teaches trained weights one team's objects, in minutes."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from polysnap.datasets import Instance
+from polysnap.errors import PolysnapError
+from polysnap.polygon_rnn import runtime
+from polysnap.polygon_rnn.encoder import shared_encoder
+from polysnap.polygon_rnn.weights import load_weights, write_tensors
+from polysnap.training.evidence_stage import EvidenceStage
+from polysnap.training.examples import MIN_TRUTH_PIXELS, Diet, ExamplePool
+from polysnap.training.loop import take_steps
+
+HELD_OUT_SHARE, MOST_HELD_OUT, FEWEST_OBJECTS = 0.2, 60, 5
+LEAST_GAIN = 0.002
+"""In IoU. Less is chance, or not worth a new version."""
+PACE = 0.5
+DIET = Diet(synthetic_share=0.0, rounds_per_crop=12)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`before` and `after` are the mean IoU from a box on the held-out objects. The others count objects."""
+
+    before: float
+    after: float
+    taught: int
+    held_out: int
+
+    @property
+    def is_better(self) -> bool:
+        return self.after >= self.before + LEAST_GAIN
+
+
+def fine_tune(instances: Sequence[Instance], base: Path | None, out: Path, minutes: float, seed: int = 0) -> Comparison:
+    """Writes the new weights to `out`, better or not."""
+    taught, held_out = split_by_image([each for each in instances if each.area >= MIN_TRUTH_PIXELS])
+    runtime.reuse_freed_memory()
+    device, random = runtime.best_device(), np.random.default_rng(seed)
+    networks = load_weights(base).placed(device)
+    pool = ExamplePool(taught, shared_encoder(device), DIET, random)
+    examples = [pool.plain_example(each) for each in held_out[:: 1 + (len(held_out) - 1) // MOST_HELD_OUT]]
+    stage = EvidenceStage(networks.evidence, pool, examples, PACE)
+    before = stage.box_iou()
+    take_steps(stage, stage.optimiser(), 60 * minutes)
+    write_tensors(networks, out)
+    return Comparison(before, stage.box_iou(), len(taught), len(examples))
+
+
+def split_by_image(instances: Sequence[Instance]) -> tuple[list[Instance], list[Instance]]:
+    """The taught and the held out. It goes by name, so that no later run is judged on what an earlier one learnt."""
+    draws = {each.image: zlib.crc32(each.image.name.encode()) / 2**32 for each in instances}
+    if len(instances) < FEWEST_OBJECTS or len(set(draws.values())) < 2:
+        found = f"There are {len(instances)} on {len(draws)}"
+        raise PolysnapError(f"Training needs {FEWEST_OBJECTS} objects or more, on two images or more. {found}.")
+    in_order = sorted(set(draws.values()))
+    last = np.clip(HELD_OUT_SHARE, in_order[0], in_order[-2])  # Neither side may be empty.
+    return [i for i in instances if draws[i.image] > last], [i for i in instances if draws[i.image] <= last]

@@ -1,6 +1,7 @@
 """Which model a project gets, `polysnap models`, and what damage and `kill -9` do to the folder."""
 
 import itertools
+import json
 import os
 import shutil
 import signal
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 
 from ls_backend.learning.command import models as command
 from ls_backend.learning.store import MODEL_VERSION, Scores, Store
+from polysnap.polygon_rnn.weights import load_weights
 from support.wire import RED, box, predict_body
 
 KEY = "4.1700000000"
@@ -160,3 +162,18 @@ def test_a_kill_at_any_line_leaves_a_whole_model_and_no_lock(store, learn, tmp_p
         if not was_killed:
             break
     assert [content for content, _ in itertools.groupby(outcomes)] == [b"old", b"new"]
+
+
+def test_a_folder_of_format_1_still_opens(store, polysnap_models):
+    """Users have such folders, so `format_1` must never be changed. The weights are its header, and zeros."""
+    frozen, folder = Path(__file__).parent / "format_1", store.folder / KEY
+    folder.mkdir(parents=True)
+    shutil.copy(frozen / "record.json", folder)
+    header = (frozen / "weights-header.json").read_bytes().rstrip()
+    size = max(tensor["data_offsets"][1] for tensor in json.loads(header).values() if "shape" in tensor)
+    (folder / "v1-e6f7813a6787.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + bytes(size))
+
+    model = store.serving(KEY)
+    assert model.name == name(1)
+    assert not any(tensor.any() for tensor in load_weights(model.weights).parameters())
+    assert "0.900      0.850  no clear gain" in polysnap_models("list").output

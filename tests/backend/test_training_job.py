@@ -1,0 +1,170 @@
+"""The training process, with the real Label Studio and a stand-in for `fine_tune`."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from ls_backend import api as api_module
+from ls_backend.demo.projects import create_project
+from ls_backend.learning import job
+from ls_backend.learning.files import lock_holder
+from ls_backend.learning.store import MODEL_VERSION, ProjectInfo, Store
+from ls_backend.learning.versions import show
+from ls_backend.ready_configs import ready_config
+from ls_backend.settings import Settings
+from polysnap import PolysnapError
+from support.wire import BLUE, GREEN, RED, box, brush, encoded, mask_of, outline, picture
+
+FAKE_WORKER = "support.fake_trainer"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="module")
+def project(label_studio):
+    """As Label Studio's API and its Start Training button describe it."""
+    api, file = label_studio.api, ("a.png", encoded(picture()))
+    images = [file, file, ("broken.png", b"no picture"), file, file]
+    number, tasks = create_project(api, "Learning", ready_config(), [{"image": each} for each in images], None)
+    annotations = [
+        {"result": outline(RED) + box(BLUE)},
+        {"result": outline(BLUE), "was_cancelled": True},
+        {"result": outline(BLUE)},
+        {"result": brush(GREEN)},
+    ]
+    for task, annotation in zip(tasks, annotations, strict=False):
+        api.call("POST", f"/api/tasks/{task}/annotations/", json=annotation)
+    api.call("POST", "/api/predictions/", json={"task": tasks[-1], "result": outline(BLUE)})
+    return api.project(number) | {"tasks": tasks}
+
+
+@dataclass
+class Trainer:
+    folder: Path
+    settings: Settings
+    key: str
+
+    @property
+    def store(self):
+        return Store(self.settings.models)
+
+    def seen(self):
+        wait_until((self.folder / "seen.json").exists)
+        return json.loads((self.folder / "seen.json").read_text())
+
+    def wait(self):
+        wait_until(lambda: lock_holder(self.store.training_lock) is None)
+        return self.store.project(self.key).record()
+
+
+@pytest.fixture
+def trainer(label_studio, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(job, "WORKER", FAKE_WORKER)
+    env = {"PYTHONPATH": Path(__file__).parents[1], "FAKE_TRAINER": tmp_path, "POLYSNAP_MODELS": tmp_path / "models"}
+    for name, value in (label_studio.variables | env | {"POLYSNAP_TRAINING_NICE": 1}).items():
+        monkeypatch.setenv(name, str(value))
+    (tmp_path / "outcome").write_text("better")
+    yield Trainer(tmp_path, Settings.from_environment(), ProjectInfo.model_validate(project).key)
+    (tmp_path / "hold").unlink(missing_ok=True)
+
+
+@pytest.fixture
+def press(new_client, trainer):
+    """Each press goes to a replica of its own."""
+    return lambda project: new_client(**vars(trainer.settings)).http.post(
+        "/webhook", json={"action": "START_TRAINING", "project": project}
+    )
+
+
+def test_tasks_come_whole_and_in_order_over_several_pages(label_studio, project, monkeypatch):
+    monkeypatch.setattr(api_module, "TASKS_A_PAGE", 3)
+    tasks = list(label_studio.api.tasks(project["id"]))
+    assert [task["id"] for task in tasks] == project["tasks"]
+    assert (tasks[0]["annotations"][0]["result"], tasks[4]["predictions"][0]["result"]) == (
+        outline(RED) + box(BLUE),
+        outline(BLUE),
+    )
+    monkeypatch.setattr(api_module, "TASKS_A_PAGE", 2)
+    annotated = label_studio.api.tasks(project["id"], annotated_only=True, newest_first=True)
+    assert [project["tasks"].index(task["id"]) for task in annotated] == [3, 2, 0]
+
+
+def test_it_learns_from_what_was_submitted_and_keeps_only_a_gain(trainer, project, capsys):
+    job.train_project(trainer.settings, project["id"], 1)
+    assert trainer.seen()["objects"] == [["Object", mask_of(each).sum(), 200] for each in (RED, GREEN)]
+    first, printed = trainer.store.serving(trainer.key), capsys.readouterr().out
+    assert f"Left out task {project['tasks'][2]}: Cannot load the image. It is damaged" in printed
+    assert f"from 0.800 to 0.900. Project {project['id']} now uses {first.name}." in printed
+
+    (trainer.folder / "outcome").write_text("worse")
+    job.train_project(trainer.settings, project["id"], 1)
+    assert trainer.seen()["base"] == str(first.weights)
+    assert "keeps its model" in capsys.readouterr().out
+    assert trainer.store.serving(trainer.key) == first
+    assert list(trainer.store.folder.rglob("*.safetensors")) == [first.weights]
+
+
+def test_one_job_runs_at_a_time_at_low_priority_and_its_death_is_told(trainer, project, press, caplog):
+    (trainer.folder / "hold").touch()
+    assert press(project).status_code == 202
+    worker = trainer.seen()["pid"]
+    assert os.getsid(worker) == worker and os.getpriority(os.PRIO_PROCESS, worker) >= 1
+    if (autogroup := Path(f"/proc/{worker}/autogroup")).exists():
+        assert autogroup.read_text().split()[-1] == "1"
+
+    second = press(project)
+    assert second.status_code == 409
+    assert f"Project {project['id']} is being trained" in second.json["error"]
+    assert trainer.store.project(trainer.key).record().last_run.state == "running"
+
+    os.kill(worker, signal.SIGKILL)
+    record = trainer.wait()
+    assert (record.serving, record.last_run.state) == (0, "failed")
+    assert "signal 9" in record.last_run.message
+    wait_until(lambda: "signal 9" in caplog.text)
+    assert not trainer.store.scratch.exists()
+
+
+def test_killing_the_command_ends_the_training_and_frees_the_lock(trainer, project, press, capsys):
+    (trainer.folder / "hold").touch()
+    script = f"from ls_backend.learning import job; job.WORKER = {FAKE_WORKER!r}; "
+    script += f"job.train_project(job.Settings.from_environment(), {project['id']})"
+    with subprocess.Popen([sys.executable, "-c", script]) as command:
+        trainer.seen()
+        command.kill()
+    trainer.wait()
+    assert show(trainer.settings, None)
+    assert f"interrupted. Nothing was changed.\n  Serving {MODEL_VERSION}\n" in capsys.readouterr().out
+
+    (trainer.folder / "hold").unlink()
+    assert press(project).status_code == 202
+    assert trainer.wait().serving == 1
+
+
+def test_the_button_of_another_label_studio_trains_nothing(trainer, project, press, capsys):
+    reply = press(project | {"created_at": "2020-01-01T00:00:00Z"})
+    assert (reply.status_code, "another project" in reply.json["error"]) == (400, True)
+    show(trainer.settings, None)
+    assert "failed. It did not start." in capsys.readouterr().out
+    assert "Bad request at project.created_at" in press({"id": project["id"]}).json["error"]
+    assert not (trainer.store.folder / trainer.key).exists()
+
+
+def test_a_project_with_nothing_to_learn_says_so(trainer, label_studio):
+    number, _ = create_project(label_studio.api, "Empty", ready_config(), [], None)
+    with pytest.raises(PolysnapError, match="has no submitted polygons or brush masks"):
+        job.train_project(trainer.settings, number)
+    (models,) = trainer.store.projects()
+    assert "has no submitted polygons" in models.record().last_run.message

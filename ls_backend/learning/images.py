@@ -12,7 +12,7 @@ from ls_backend.api import LabelStudio
 from ls_backend.learning.outlines import OutlinedPicture, Report, reporting
 from ls_backend.media.download import Downloader
 from ls_backend.media.frames import Frames
-from ls_backend.media.pictures import decode_picture
+from ls_backend.media.pictures import Pixels, decode_picture
 from ls_backend.regions import Size
 from ls_backend.settings import Settings
 from polysnap import PolysnapError
@@ -53,7 +53,8 @@ class ImageFolder:
             rgb = _decoded(content, path)
             size = rgb.shape[1], rgb.shape[0]
             # Training must see what the backend will. OpenCV, which it reads with, differs on 16 bits and on alpha.
-            if not np.array_equal(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB), rgb):
+            in_training = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
+            if in_training is None or not np.array_equal(in_training, rgb):
                 return self._kept(cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()), size
             return path or self._kept(content), size
         except OSError as error:
@@ -66,7 +67,7 @@ class ImageFolder:
         return path
 
 
-def _decoded(content: bytes, path: Path | None) -> np.ndarray:
+def _decoded(content: bytes, path: Path | None) -> Pixels:
     try:
         return decode_picture(content)
     except PolysnapError as error:

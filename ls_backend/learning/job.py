@@ -26,7 +26,7 @@ from polysnap import PolysnapError
 WORKER = "ls_backend.learning.worker"
 FAILURE = "Failed: "
 """Starts the line in which the worker says why it gave up."""
-LOCK_SECONDS = 1  # `polysnap models list` holds the lock for an instant, to see whether it is free.
+LOCK_SECONDS = 1  # Whoever looks whether the lock is free holds it for an instant.
 # Threads that wait for each other would otherwise spin, on cores that annotators need.
 SLEEPING_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -43,7 +43,6 @@ class Order:
 
     settings: Settings
     key: str
-    label_config: str
     minutes: float
 
 
@@ -51,51 +50,48 @@ def train_project(settings: Settings, project: int, minutes: float = TRAINING_MI
     """Train, wait for the outcome and print it."""
     if not 0 < minutes < math.inf:
         raise PolysnapError("The minutes to train for must be a number above 0.")
-    order, lock = _claim(settings, project, minutes)
-    _run(order, lock, typer.echo)
-    served = Store(settings.models).serving(order.key).name
-    for backend in backends_of(LabelStudio.from_settings(settings), project):
+    studio, store = LabelStudio.from_settings(settings), Store(settings.models)
+    info = ProjectInfo.model_validate(studio.project(project))
+    _run(Order(settings, info.key, minutes), _claim(store, info), typer.echo)
+    served = store.serving(info.key).name
+    for backend in backends_of(studio, project):
         if (backend.model_version or "").startswith(MODEL_VERSION) and backend.model_version != served:
-            advice = f"Check that it runs, with POLYSNAP_MODELS set to the folder {settings.models}."
+            advice = f"Check that it runs, with POLYSNAP_MODELS set to the folder {store.folder}."
             typer.echo(f"Label Studio still has {backend.model_version} for {backend}. {advice}", err=True)
 
 
-def start_training(settings: Settings, pressed_in: ProjectInfo) -> None:
-    """For the Start Training button. Returns at once, and the outcome goes to the log."""
+def start_training(settings: Settings, info: ProjectInfo) -> None:
+    """For Start Training. It returns at once, since Label Studio can send this while an annotator's Submit waits."""
+    store = Store(settings.models)
+    try:
+        lock = _claim(store, info)
+    except Busy as error:
+        # Label Studio shows nobody our reply, so a project that was passed over has that on its record.
+        with suppress(PolysnapError, OSError):
+            if lock_holder(store.training_lock) not in (info.key, "", None):
+                store.project(info.key).note_failure(f"It did not start. {error}")
+        raise
 
     def run() -> None:
+        order = Order(settings, info.key, settings.training_minutes)
         try:
-            _run(order, lock, lambda line: log.info("Training project %d: %s", pressed_in.id, line))
+            _run(order, lock, lambda line: log.info("Training project %d: %s", info.id, line))
         except PolysnapError as error:
-            log.error("Training project %d failed. %s", pressed_in.id, error)
+            log.error("Training project %d failed. %s", info.id, error)
         else:
             with suppress(PolysnapError):  # Listing the backends makes Label Studio ask for their versions.
-                backends_of(LabelStudio.from_settings(settings), pressed_in.id)
+                backends_of(LabelStudio.from_settings(settings), info.id)
 
-    try:
-        order, lock = _claim(settings, pressed_in.id, settings.training_minutes, pressed_in.key)
-    except PolysnapError as error:
-        # Label Studio shows nobody our reply, so the refusal is also kept for `polysnap models list`.
-        log.error("Training project %d did not start. %s", pressed_in.id, error)
-        store = Store(settings.models)
-        with suppress(PolysnapError, OSError):
-            if lock_holder(store.training_lock) != pressed_in.key:
-                store.project(pressed_in.key).note_failure(f"It did not start. {error}")
-        raise
     Thread(target=run, name="training", daemon=True).start()
 
 
-def _claim(settings: Settings, project: int, minutes: float, key: str | None = None) -> tuple[Order, TextIO]:
-    details = LabelStudio.from_settings(settings).project(project)
-    info, store = ProjectInfo.model_validate(details), Store(settings.models)
-    if key not in (None, info.key):
-        raise PolysnapError(f"Project {project} at LABEL_STUDIO_URL is another project than the one that asked.")
+def _claim(store: Store, info: ProjectInfo) -> TextIO:
     with using_folder(store.folder):
         store.folder.mkdir(parents=True, exist_ok=True)
-        if not (lock := try_lock(store.training_lock, LOCK_SECONDS)):
-            other = (lock_holder(store.training_lock) or "").partition(".")[0]
-            running = f"Project {other}" if other else "A project"
-            raise Busy(f"{running} is being trained, and one job runs at a time. See `polysnap models list`.")
+        holder = lock_holder(store.training_lock)
+        if holder is not None or not (lock := try_lock(store.training_lock, LOCK_SECONDS)):
+            running = f"Project {holder.partition('.')[0]}" if holder else "A project"
+            raise Busy(f"{running} is being trained, and one job runs at a time. Try again when it has finished.")
         try:
             lock.truncate(0)
             print(info.key, end="", file=lock, flush=True)
@@ -103,7 +99,7 @@ def _claim(settings: Settings, project: int, minutes: float, key: str | None = N
         except BaseException:
             lock.close()
             raise
-    return Order(settings, info.key, details["label_config"], minutes), lock
+    return lock
 
 
 def _run(order: Order, lock: TextIO, say: Callable[[str], None]) -> None:

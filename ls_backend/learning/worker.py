@@ -12,7 +12,7 @@ from ls_backend.config import parse_config
 from ls_backend.learning.images import ImageFolder
 from ls_backend.learning.job import FAILURE, Order
 from ls_backend.learning.outlines import outlined_pictures
-from ls_backend.learning.store import Scores, Store
+from ls_backend.learning.store import ProjectInfo, Scores, Store
 from ls_backend.wire import Json
 from polysnap import PolysnapError
 from polysnap.datasets import Instance
@@ -48,7 +48,11 @@ def learn(order: Order) -> None:
 
 
 def _read_project(order: Order, project: int, folder: ImageFolder) -> list[Instance]:
-    config = parse_config(order.label_config)
+    studio = LabelStudio.from_settings(order.settings)
+    details = studio.project(project)
+    if ProjectInfo.model_validate(details).key != order.key:
+        raise PolysnapError(f"Project {project} at LABEL_STUDIO_URL is another project than the one that asked.")
+    config = parse_config(details["label_config"])
     problems = []
 
     def report(problem: str) -> None:
@@ -58,7 +62,7 @@ def _read_project(order: Order, project: int, folder: ImageFolder) -> list[Insta
     def image_source(tag: str, data: Json) -> Any:
         return config.image_source(tag, data) if tag in config.tags else None
 
-    tasks = LabelStudio.from_settings(order.settings).tasks(project, annotated_only=True, newest_first=True)
+    tasks = studio.tasks(project, annotated_only=True, newest_first=True)
     instances = folder.instances(islice(outlined_pictures(tasks, image_source, report), MOST_PICTURES), report)
     if not instances:
         cause = f" that could be read. {problems[0]}" if problems else ". Submit some, and train again."

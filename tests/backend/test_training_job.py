@@ -128,6 +128,8 @@ def test_one_job_runs_at_a_time_at_low_priority_and_its_death_is_told(trainer, p
     assert second.status_code == 409
     assert f"Project {project['id']} is being trained" in second.json["error"]
     assert trainer.store.project(trainer.key).record().last_run.state == "running"
+    assert press({"id": 999, "created_at": "1970-01-01T00:00:01Z"}).status_code == 409
+    assert "It did not start" in trainer.store.project("999.1").record().last_run.message
 
     os.kill(worker, signal.SIGKILL)
     record = trainer.wait()
@@ -154,10 +156,10 @@ def test_killing_the_command_ends_the_training_and_frees_the_lock(trainer, proje
 
 
 def test_the_button_of_another_label_studio_trains_nothing(trainer, project, press, capsys):
-    reply = press(project | {"created_at": "2020-01-01T00:00:00Z"})
-    assert (reply.status_code, "another project" in reply.json["error"]) == (400, True)
+    press(project | {"created_at": "2020-01-01T00:00:00Z"})
+    trainer.wait()
     show(trainer.settings, None)
-    assert "failed. It did not start." in capsys.readouterr().out
+    assert f"failed. Project {project['id']} at LABEL_STUDIO_URL is another project" in capsys.readouterr().out
     assert "Bad request at project.created_at" in press({"id": project["id"]}).json["error"]
     assert not (trainer.store.folder / trainer.key).exists()
 

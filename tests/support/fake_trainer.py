@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from ls_backend.learning import worker
 
 
-def fine_tune(instances, base, out, minutes, seed=0, on_progress=None):
+def fine_tune(instances, base, out, minutes, seed=0):
     folder = Path(os.environ["FAKE_TRAINER"])
     objects = sorted((each.category, int(each.mask().sum()), each.rgb().shape[1]) for each in instances)
     seen = {"objects": objects, "base": base and str(base), "pid": os.getpid()}

@@ -1,0 +1,131 @@
+"""Stores a project's boxes as polygon predictions. Those are also the record of progress, so no file is kept."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from ls_backend.admin.tags import labelled_image, missing_tags, with_tags
+from ls_backend.api import ApiError, LabelStudio
+from ls_backend.config import Kind, LabelConfig, parse_config
+from ls_backend.convert import tasks
+from ls_backend.convert.report import Report
+from ls_backend.convert.runner import Item, Runner
+from ls_backend.convert.tasks import SOURCE_KEY, VERSION, Upgrade
+from ls_backend.convert.work import Outline, Workers
+from ls_backend.wire import Json, Saved
+from polysnap import PolysnapError
+
+
+@dataclass(frozen=True)
+class Choices:
+    provider: str | None
+    detail: float | None
+    update_config: bool
+    select: bool
+    """Whether to make the predictions those that the project shows."""
+
+
+def convert_project(api: LabelStudio, project: Json, choices: Choices, workers: Workers, report: Report) -> None:
+    config = _config_with_polygons(api, project, choices.update_config, report)
+    conversion = _Conversion(api, project, config, choices, workers.model, report)
+    with report.showing(project["task_number"], "tasks"):
+        Runner(workers, report).run(map(conversion.item, api.tasks(project["id"])))
+
+
+def _config_with_polygons(api: LabelStudio, project: Json, update: bool, report: Report) -> LabelConfig:
+    xml = project["label_config"]
+    config = parse_config(xml)
+    if config.tools(labelled_image(config), Kind.POLYGON):
+        return config
+    problem = f"The labelling config of project {project['id']} has no Polygon or PolygonLabels tag."
+    tags = [tag for tag in missing_tags(xml) if tag.startswith("<Polygon")]
+    if not (tags and update):
+        raise PolysnapError(f"{problem} Add one" + (f", or let --update-config add this:\n{tags[0]}" if tags else "."))
+    xml = with_tags(xml, tags)
+    api.call("PATCH", f"/api/projects/{project['id']}", json={"label_config": xml})
+    report.say("Added a tag for polygons to the labelling config.")
+    return parse_config(xml)
+
+
+@dataclass(frozen=True)
+class _Conversion:
+    api: LabelStudio
+    project: Json
+    config: LabelConfig
+    choices: Choices
+    model: str
+    report: Report
+
+    def item(self, task: Json) -> Item:
+        name, upgrades = f"task {task['id']}", []
+        try:
+            results = tasks.results_with_boxes(task, self.config)
+        except PolysnapError as error:
+            self.report.skip(name, error)
+            return Item(name, [])
+        boxes = tasks.boxes_in(results)
+        for box in boxes:
+            try:
+                upgrades.append(Upgrade.of(box, task, self.config, self.choices.provider, self.choices.detail))
+            except PolysnapError as error:
+                self.report.skip(tasks.box_name(box, task), error)
+        digest = tasks.source_digest(results, upgrades, self.model)
+        earlier = tasks.own_prediction(task.get("predictions") or []) or {}
+        if any(each.get(SOURCE_KEY) == digest for each in Saved(result=earlier.get("result")).raw_results()):
+            self.report.resumed += len(upgrades)
+            self._select()
+            return Item(name, [])
+        finish = partial(self._finish, task["id"], results, upgrades, len(boxes), digest)
+        return Item(name, [each.target for each in upgrades], finish, needs_every_picture=True)
+
+    def _finish(
+        self,
+        task: int,
+        results: list[Json],
+        upgrades: list[Upgrade],
+        boxes: int,
+        digest: str,
+        outlines: list[Outline | None],
+    ) -> None:
+        polygons, scores = {}, []
+        for upgrade, outline in zip(upgrades, outlines, strict=True):
+            try:
+                if outline:
+                    polygons[upgrade.box.id] = list(upgrade.results(outline))
+                    scores.append(outline.score)
+            except PolysnapError as error:
+                self.report.outlined -= 1
+                self.report.skip(upgrade.target.name, error)
+        if not polygons:
+            return
+        # The worst object's score, so that sorting finds it among many good ones. A box left over is worst of all.
+        score = min(scores) if len(polygons) == boxes else 0
+        try:
+            self._store(task, {"result": tasks.with_polygons(results, polygons, digest), "score": score})
+        except ApiError as error:
+            if error.status not in (400, 404):  # Those are about this task, which may have been deleted meanwhile.
+                raise
+            self.report.outlined -= len(polygons)
+            self.report.skip(f"task {task}", error, len(polygons))
+        else:
+            self._select()
+
+    def _store(self, task: int, prediction: Json) -> None:
+        """Changed in place: deleting a prediction would alter the annotations that were made from it."""
+        # Asked afresh, as another run may have stored one since the task was listed.
+        if earlier := tasks.own_prediction(self.api.call("GET", "/api/predictions/", params={"task": task})):
+            self.api.call("PATCH", f"/api/predictions/{earlier['id']}/", json=prediction)
+        else:
+            self.api.call("POST", "/api/predictions/", json={**prediction, "task": task, "model_version": VERSION})
+
+    def _select(self) -> None:
+        """Label Studio pre-fills from, and sorts by, one version. It lets us choose one once it has a prediction."""
+        wanted = {"model_version": VERSION, "show_collab_predictions": True}
+        if not self.choices.select or wanted.items() <= self.project.items():
+            return
+        self.api.call("PATCH", f"/api/projects/{self.project['id']}", json=wanted)
+        before = self.project.get("model_version")
+        self.report.say(
+            f"The project now shows the predictions {VERSION!r}"
+            + (f" and not {before!r}. Settings > Annotation changes that." if before else ".")
+        )
+        self.project.update(wanted)

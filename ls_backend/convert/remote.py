@@ -1,0 +1,118 @@
+"""Answers batches by asking `polysnap serve`, or replicas of it behind one URL, as the editor would."""
+
+import base64
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import requests
+from lxml import etree
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
+
+from ls_backend import limits
+from ls_backend.convert.work import Answer, Batch, Outline, Workers
+from ls_backend.pending import PendingObject
+from ls_backend.regions import regions_in
+from ls_backend.settings import Settings, is_server_url
+from ls_backend.wire import Json, Result, refusing_bad
+from polysnap import Polygon, PolysnapError
+
+REQUESTS_BY_DEFAULT = 4  # A replica computes two at a time.
+SECONDS = (10, 300)
+"""To connect, and to answer."""
+# A prediction changes nothing, so it may be asked for again. This waits about a minute for a replica to come back.
+PATIENCE = Retry(7, allowed_methods=None, status_forcelist=(429, 502, 503, 504), backoff_factor=0.5)
+FILE_BYTES = (limits.BODY_BYTES - limits.MEGABYTE) * 3 // 4
+TOO_LARGE = "It is too large to send to the backend. Run again without --url to convert it here."
+
+
+def remote_workers(settings: Settings, count: int | None, url: str, project: str | None) -> Workers:
+    """`project` is as Label Studio names it to a backend, which then uses that project's model."""
+    if not is_server_url(url):
+        raise PolysnapError("--url needs http:// or https://, a host, and no login.")
+    backend, count = _Backend(url.rstrip("/"), settings.basic_auth, project), count or REQUESTS_BY_DEFAULT
+    model = backend.field(backend.post("/setup", {}, Retry(0, raise_on_status=False)), "model_version")
+    return Workers(ThreadPoolExecutor(count), count, backend.answer, str(model))
+
+
+@dataclass(frozen=True)
+class _Backend:
+    url: str
+    login: tuple[str, str] | None
+    project: str | None
+
+    def answer(self, batch: Batch) -> Answer:
+        try:
+            request = _request(batch)
+        except PolysnapError as error:
+            return str(error)
+        reply = self.post("/predict", request, PATIENCE)
+        if reply.status_code == 413:
+            return TOO_LARGE
+        (entry,) = self.field(reply, "results")
+        return str(entry["error"]) if "error" in entry else _outlines(batch, entry["result"])
+
+    def post(self, path: str, body: Json, retry: Retry) -> requests.Response:
+        # As bytes, or requests would send it in Latin-1.
+        login = (self.login[0].encode(), self.login[1].encode()) if self.login else None
+        body = {**body, "project": self.project}
+        try:
+            with requests.Session() as session:
+                session.mount(self.url, HTTPAdapter(max_retries=retry))
+                return session.post(self.url + path, json=body, auth=login, timeout=SECONDS, allow_redirects=False)
+        except requests.exceptions.SSLError:
+            raise PolysnapError(f"The certificate of {self.url} is not trusted. See REQUESTS_CA_BUNDLE.") from None
+        except requests.RequestException:
+            raise PolysnapError(f"The backend at {self.url} does not answer, or stays busy.") from None
+
+    def field(self, reply: requests.Response, name: str) -> Any:
+        if reply.status_code == 401:
+            raise PolysnapError(f"{self.url} wants a login. Set BASIC_AUTH_USER and BASIC_AUTH_PASS as they are there.")
+        try:
+            return reply.json()[name]
+        except (ValueError, KeyError, TypeError):
+            raise PolysnapError(f"{self.url} answered {reply.status_code}, not as `polysnap serve` does.") from None
+
+
+def _request(batch: Batch) -> Json:
+    picture = batch.picture
+    sources = {key: source for key, source in (("image", picture.image), ("depth", picture.depth)) if source}
+    try:
+        if sum(source.stat().st_size for source in sources.values() if isinstance(source, Path)) > FILE_BYTES:
+            raise PolysnapError(TOO_LARGE)
+        data = {key: _data_uri(source) if isinstance(source, Path) else source for key, source in sources.items()}
+    except OSError as error:
+        raise PolysnapError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    context = {"result": [prompt.main.model_dump(exclude_none=True) for prompt in batch.prompts()], "complete": True}
+    return {
+        "label_config": _config(batch),
+        "tasks": [{"id": picture.task, "data": data}],
+        "params": {"context": context},
+    }
+
+
+def _data_uri(file: Path) -> str:
+    return "data:application/octet-stream;base64," + base64.b64encode(file.read_bytes()).decode()
+
+
+def _config(batch: Batch) -> str:
+    choices = {"provider": batch.method.provider, "disparity": batch.picture.disparity, **asdict(batch.method.options)}
+    view = etree.Element("View")
+    etree.SubElement(view, "Image", {"name": "image", "value": "$image"})
+    etree.SubElement(view, "Rectangle", {"name": "box", "toName": "image"})
+    attributes = {f"model_{name}": str(value) for name, value in choices.items()}
+    etree.SubElement(view, "Polygon", {"name": "polygon", "toName": "image", **attributes})
+    return etree.tostring(view, encoding="unicode")
+
+
+def _outlines(batch: Batch, results: list[Json]) -> list[Outline | None]:
+    found: dict[str, Outline] = {}
+    with refusing_bad("reply from the backend"):
+        regions = regions_in(map(Result.model_validate, results))
+    for region in regions:
+        if (size := region.browser_size) and isinstance(shape := region.shape(size), Polygon):
+            whole = found.setdefault(region.id.partition("-")[0], Outline([], size))  # Further parts end in "-2".
+            whole.parts.append(replace(shape, score=region.main.model_dump()["score"]))
+    return [found.get(PendingObject(prompt).region_id) for prompt in batch.prompts()]

@@ -1,0 +1,55 @@
+"""Progress and problems, on standard error."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+LOG_SECONDS = 10
+
+
+class Report:
+    """Counts objects: `outlined` now, `resumed` from an earlier run, `kept` as they were, and `skipped`."""
+
+    def __init__(self) -> None:
+        self.outlined = self.resumed = self.kept = self.skipped = 0
+        self._console = console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        columns = BarColumn(), MofNCompleteColumn(), "{task.description}", TimeRemainingColumn()
+        self._bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+        self._started = self._logged = time.monotonic()
+        self._unit = ""
+
+    @contextmanager
+    def showing(self, total: int, unit: str) -> Iterator[None]:
+        self._unit = unit
+        self._bar.add_task(unit, total=total)
+        self.say(f"Converting {total} {unit}.")
+        with self._bar:
+            yield
+
+    def advance(self, steps: int = 1) -> None:
+        (task,) = self._bar.tasks
+        text = f"{self._unit}, {self.outlined} objects outlined, {self._rate():.1f} a second"
+        self._bar.update(task.id, advance=steps, description=text)
+        if self._bar.disable and time.monotonic() - self._logged >= LOG_SECONDS:
+            self._logged = time.monotonic()
+            self.say(f"{task.completed:.0f}/{task.total} {text}")
+
+    def skip(self, name: str, reason: object, objects: int = 1) -> None:
+        self.skipped += objects
+        self.say(f"Skipped {name}: {reason}")
+
+    def say(self, text: str) -> None:
+        # Names come from users' files, and must not steer the terminal.
+        self._console.print("".join(each if each.isprintable() else ascii(each)[1:-1] for each in text))
+
+    def summary(self) -> str:
+        return (
+            f"Outlined: {self.outlined} ({self._rate():.1f} a second). Done before: {self.resumed}. "
+            f"Kept as they were: {self.kept}. Skipped: {self.skipped}."
+        )
+
+    def _rate(self) -> float:
+        return self.outlined / max(time.monotonic() - self._started, 1e-3)

@@ -1,0 +1,124 @@
+"""A task's boxes, and the prediction that has polygons in their place."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ls_backend.config import KIND_OF_TYPE, Kind, LabelConfig
+from ls_backend.convert.work import Method, Outline, Picture, Target
+from ls_backend.pending import PendingObject
+from ls_backend.regions import Output, Region, regions_in
+from ls_backend.wire import Json, RectangleValue, Result, Saved, refusing_bad
+from polysnap import PolysnapError
+
+VERSION = "polysnap-convert"
+"""The predictions' model version. It never changes, so that a task has one, and the project can select them all."""
+SOURCE_KEY = "polysnap_source"
+"""On a prediction's first result: a digest of what it was made from. The editor does not copy it to annotations."""
+
+
+def own_prediction(predictions: list[Json]) -> Json | None:
+    return next((each for each in predictions if each.get("model_version") == VERSION), None)
+
+
+def results_with_boxes(task: Json, config: LabelConfig) -> list[Json]:
+    """Of the ground truth, or else the newest annotation with boxes. Until there is an annotation, of a prediction."""
+    saved = task.get("annotations") or task.get("predictions") or []
+    usable = [each for each in saved if not each.get("was_cancelled") and each.get("model_version") != VERSION]
+    usable.sort(key=lambda each: (bool(each.get("ground_truth")), each.get("updated_at") or "", each["id"]))
+    candidates = (_without_prompts(Saved(result=each.get("result")).raw_results(), config) for each in reversed(usable))
+    return next((results for results in candidates if Kind.RECTANGLE in map(_kind, results)), [])
+
+
+def _without_prompts(results: list[Json], config: LabelConfig) -> list[Json]:
+    """The editor submits the prompts that were left on the image."""
+    # Results that came through the API need not have ids.
+    results = [
+        each | {"id": str(each.get("id") or f"r{i}")} if "value" in each else each for i, each in enumerate(results)
+    ]
+    smart_only = [name for name, tag in config.tags.items() if tag.is_smart_only]
+    prompts = {_id(each) for each in results if each.get("from_name") in smart_only and _kind(each) is Kind.KEYPOINT}
+    answered = {mark for each in results for mark in str(_id(each)).split("-")}
+    for box in boxes_in(results):
+        # Where the only Rectangle tag is for prompts, its unanswered boxes are all that the project has.
+        has_real_boxes = any(not tag.is_smart_only for tag in config.tools(box.place.image, Kind.RECTANGLE))
+        if (box.main.from_name in smart_only and has_real_boxes) or PendingObject(box).region_id in answered:
+            prompts.add(box.id)
+    return [each for each in results if _id(each) not in prompts]
+
+
+def _kind(result: Json) -> Kind | None:
+    return KIND_OF_TYPE.get(str(result.get("type")))
+
+
+def boxes_in(results: list[Json]) -> list[Region]:
+    ids = {_id(each) for each in results if _kind(each) is Kind.RECTANGLE}
+    with refusing_bad("box"):
+        parsed = [Result.model_validate(each) for each in results if _id(each) in ids]
+    return [region for region in regions_in(parsed) if region.kind is Kind.RECTANGLE]
+
+
+def _id(result: Json) -> str | None:
+    """Relations have none."""
+    return str(result["id"]) if "id" in result else None
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """One box, and where its polygons go."""
+
+    box: Region
+    output: Output
+    target: Target
+
+    @classmethod
+    def of(cls, box: Region, task: Json, config: LabelConfig, provider: str | None, detail: float | None) -> "Upgrade":
+        """`provider` and `detail` override the `model_*` options of the config."""
+        output = Output.for_prompt(config, box)
+        tag, place = output.tag, output.place
+        if tag.kind is not Kind.POLYGON:
+            raise PolysnapError(f"The labelling config has no Polygon tag for the image {place.image!r}.")
+        image, depth = config.references(place.image, place.item_index or 0, tag.routing, task["data"])
+        if not image:
+            raise PolysnapError(f"The task has no picture for the tag {place.image!r}.")
+        with refusing_bad("box"):
+            value = RectangleValue.model_validate(box.main.value)
+        options = tag.options if detail is None else replace(tag.options, detail=detail)
+        picture = Picture(image, None, depth, tag.routing.disparity, task["id"])
+        method = Method(provider or tag.routing.provider, options)
+        return cls(box, output, Target(box_name(box, task), picture, value, method))
+
+    def results(self, outline: Outline) -> Iterator[Json]:
+        """With the box's id, so that relations hold, and with its notes and per-region values."""
+        self._check_proportions(outline)
+        kept = self.box.main.model_dump(include={"meta", "parentID"})
+        attributes = [each for each in self.box.results if each is not self.box.main and each.type != "labels"]
+        for result in self.output.results(self.box.id, outline.parts, outline.size):
+            yield kept | result
+            for attribute in attributes if result["from_name"] == self.output.tag.name else ():
+                value = {key: each for key, each in attribute.value.items() if key not in RectangleValue.model_fields}
+                geometry = {key: result["value"][key] for key in ("points", "closed")}
+                yield result | {"from_name": attribute.from_name, "type": attribute.type, "value": value | geometry}
+
+    def _check_proportions(self, outline: Outline) -> None:
+        (width, height), found = self.box.browser_size or outline.size, outline.size
+        if abs(width * found[1] - height * found[0]) > max(width, height, *found):
+            raise PolysnapError(f"It was drawn on {width} x {height} pixels, but the image is {found[0]} x {found[1]}.")
+
+
+def box_name(box: Region, task: Json) -> str:
+    return f"box {box.id[:40]} of task {task['id']}"
+
+
+def source_digest(results: list[Json], upgrades: list[Upgrade], model: str) -> str:
+    asked = [(each.target, each.output.tag.name) for each in upgrades]
+    return hashlib.sha256(repr((results, asked, model)).encode()).hexdigest()[:24]
+
+
+def with_polygons(results: list[Json], polygons: dict[str, list[Json]], digest: str) -> list[Json]:
+    """All else stays, so that an annotation made from the prediction lacks nothing."""
+    waiting, upgraded = dict(polygons), []
+    for result in results:
+        region = _id(result)
+        upgraded += waiting.pop(region, []) if region in polygons else [result]
+    return [upgraded[0] | {SOURCE_KEY: digest}, *upgraded[1:]]

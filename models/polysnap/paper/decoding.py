@@ -7,14 +7,11 @@ import shapely
 import torch
 from numpy.typing import NDArray
 
-from polysnap.paper.grid import CELLS, END, MAX_STEPS, SIDE, Cells, chessboard, places
+from polysnap.paper.grid import CELLS, END, MAX_STEPS, NEAR, SIDE, Cells, chessboard, places
 from polysnap.paper.networks import PaperNetworks, Sight, fed_after
 from polysnap.polygon_rnn.crop import Crop
 from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.shapes import Polygon
-
-NEAR = 2
-"""In cells: how far a target is smoothed."""
 
 
 def look(networks: PaperNetworks, rgb: NDArray[np.uint8], crop: Crop) -> Sight:

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from polysnap.datasets import Instance
 from polysnap.geometry import signed_area
 from polysnap.outline import mask_to_polygons
-from polysnap.paper.decoding import NEAR
-from polysnap.paper.grid import CELLS, END, SIDE, Cells, chessboard, crop_around, places, quantised
+from polysnap.paper.grid import CELLS, END, NEAR, SIDE, Cells, chessboard, crop_around, places, quantised
 from polysnap.shapes import Mask, Points
 from polysnap.training.sampling import MIN_AREA
 

@@ -13,6 +13,8 @@ END = CELLS * CELLS
 """The end token's place after the cells."""
 MAX_STEPS = 70
 CONTEXT = 0.15
+NEAR = 2
+"""In cells: how far a target is smoothed."""
 
 Cells = NDArray[np.int64]
 

@@ -28,7 +28,7 @@ class PaperProvider:
     def __init__(self, weights: Path) -> None:
         if (recipe := recipe_of(weights)) != RECIPE:
             raise PolysnapError(f"{weights} holds the {recipe} recipe's model. This needs the {RECIPE} recipe's.")
-        runtime.reuse_freed_memory()
+        runtime.tune_process()
         self.networks = PaperNetworks(runtime.best_device()).requires_grad_(False)
         read_into(self.networks, weights)
         self._sights = ByteCache[Sight](SIGHT_CACHE_BYTES, lambda sight: sum(part.nbytes for part in sight))

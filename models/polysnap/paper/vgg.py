@@ -15,7 +15,7 @@ from polysnap.polygon_rnn.pretrained import Published
 VGG = Published("timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f")
 BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 POOL2, POOL3, CONV4_3, CONV5_3 = 9, 16, 22, 29
-LEVEL_SCALES = (4.0, 4.0, 1.5, 1.5)
+LEVEL_SCALES = (4.5, 4.5, 1.4, 0.6)
 """About the root mean square of each level on photos. Divided by it, the levels start with an equal say."""
 FEATURES = 128
 

@@ -1,5 +1,6 @@
 """The wheel, and the extra `ml`, each with the real weights and outside the checkout."""
 
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -11,7 +12,9 @@ import requests
 
 from ls_backend.demo.projects import create_project
 from ls_backend.demo.servers import free_port, serving
+from ls_backend.learning.store import MODEL_VERSION, ProjectInfo, Scores, Store
 from ls_backend.ready_configs import ready_config
+from polysnap.polygon_rnn.weights import SHIPPED
 from support.wire import GREEN, RED, box, data_uri, encoded, iou, picture, predict_body, shapes
 
 ROOT = Path(__file__).parents[2]
@@ -63,15 +66,23 @@ def test_the_upstream_server_keeps_two_projects_apart(label_studio, tmp_path):
     command = [ROOT / ".venv-ml/bin/python", "-m", "gunicorn", "--no-control-socket", "--preload", "--threads", "4"]
     command += ["--timeout", "0", "--bind", f"127.0.0.1:{port}", "wsgi:app"]
 
-    def prompt(config, results):
+    store = Store(tmp_path / "models")
+    env = label_studio.variables | {"POLYSNAP_MODELS": str(store.folder)}
+
+    def prompt(config, results, has_learned=False):
         project, (task,) = create_project(api, "Upstream", config, [{"image": ("a.png", encoded(picture()))}], url)
+        if has_learned:
+            models = store.project(ProjectInfo.model_validate(api.project(project)).key)
+            models.add(Scores(before=0, after=1, taught=1, held_out=1), 0, shutil.copy(SHIPPED, tmp_path / "learned"))
         (backend,) = api.call("GET", "/api/ml", params={"project": project})
         path, body = f"/api/ml/{backend['id']}/interactive-annotating", {"task": task, "context": {"result": results}}
-        return lambda: shapes(api.call("POST", path, json=body, timeout=120)["data"])[0]
+        return lambda: api.call("POST", path, json=body, timeout=120)["data"]
 
-    with serving(command, f"{url}/health", tmp_path / "log", label_studio.variables), ThreadPoolExecutor(2) as pool:
+    with serving(command, f"{url}/health", tmp_path / "log", env), ThreadPoolExecutor(2) as pool:
         shared = prompt(ready_config(), box(RED))
-        per_shape = prompt(ready_config("per-shape-labels"), box(GREEN, shared=False))
-        first, second = pool.map(lambda ask: ask(), [shared, per_shape])
+        per_shape = prompt(ready_config("per-shape-labels"), box(GREEN, shared=False), has_learned=True)
+        entries = list(pool.map(lambda ask: ask(), [shared, per_shape]))
+    assert entries[0]["model_version"] == MODEL_VERSION and entries[1]["model_version"].endswith("-v1")
+    first, second = (shapes(entry)[0] for entry in entries)
     assert (first["type"], second["type"]) == ("polygon", "polygonlabels")
     assert min(iou(first, RED), iou(second, GREEN)) > 0.8

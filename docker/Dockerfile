@@ -15,10 +15,11 @@ RUN pip install --no-cache-dir /source \
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/polysnap /opt/polysnap
-# A volume mounted at /polysnap-plugin takes this owner, so that `polysnap plugin` can write to it.
-RUN useradd --uid 10001 --create-home polysnap && install -d -o polysnap /polysnap-plugin
+# Volumes mounted at these folders take their owner, so that `polysnap plugin` and training can write to them.
+RUN useradd --uid 10001 --create-home polysnap && install -d -o polysnap /polysnap-plugin /polysnap-models
 USER 10001
-ENV PATH=/opt/polysnap/bin:$PATH HF_HOME=/opt/polysnap/hub HF_HUB_OFFLINE=1
+ENV PATH=/opt/polysnap/bin:$PATH HF_HOME=/opt/polysnap/hub HF_HUB_OFFLINE=1 POLYSNAP_MODELS=/polysnap-models
+VOLUME /polysnap-models
 EXPOSE 9090
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
     CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 9090); c.request('GET', '/health'); assert c.getresponse().status == 200"]

@@ -46,7 +46,10 @@ services:
       POLYSNAP_ALLOWED_HOSTS: ${POLYSNAP_ALLOWED_HOSTS:-}
       # No port is published, so only Label Studio reaches it.
       POLYSNAP_NO_AUTH: "true"
+    volumes:
+      - models:/polysnap-models
 
 volumes:
   data:
+  models:
   plugin:

@@ -13,6 +13,10 @@ spec:
       labels: {app: polysnap}
     spec:
       enableServiceLinks: false
+      securityContext: {fsGroup: 10001}
+      volumes:
+        - name: models
+          persistentVolumeClaim: {claimName: polysnap-models}
       containers:
         - name: backend
           image: polysnap:0.1.0
@@ -22,12 +26,24 @@ spec:
             - {name: OMP_NUM_THREADS, value: "2"} # As many as the CPUs below.
           ports:
             - containerPort: 9090
+          volumeMounts:
+            - {name: models, mountPath: /polysnap-models}
           resources:
             requests: {cpu: "2", memory: 2Gi}
-            limits: {memory: 3Gi}
+            limits: {memory: 6Gi} # The replica that gets Start Training also runs the training.
           securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false}
           readinessProbe:
             httpGet: {path: /health, port: 9090}
+---
+# What projects learn. The replicas share it, so its storage class must allow ReadWriteMany and file locks.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: polysnap-models
+spec:
+  accessModes: [ReadWriteMany]
+  resources:
+    requests: {storage: 5Gi}
 ---
 apiVersion: v1
 kind: Service

@@ -19,6 +19,12 @@ class Measurement(StrEnum):
     clicks = "clicks"
 
 
+WHY_MISSING = {
+    Measurement.drags: "every object has holes or several parts",
+    Measurement.clicks: "the paper's model takes none",
+}
+
+
 def evaluate(
     data: Annotated[Path, typer.Argument(help="A COCO file or folder, a Label Studio export or a Cityscapes folder.")],
     out: Annotated[Path, typer.Option(help="The folder for results.json and report.html.")] = Path("evaluation"),
@@ -56,20 +62,22 @@ def evaluate(
         "depth": "where given" if depth else "left out",
         "seed": str(seed),
     }
+    wanted = only or list(Measurement)
     figures, page = out / "results.json", out / "report.html"
     with plain_errors():
         chosen = evaluation.sample(read_instances(data, "test"), objects or None, category or (), min_area, seed)
         model = polysnap.load(provider, weights)
         _write(out / ".writable", "").unlink()  # Found out now, and not after the work.
-        measured = evaluation.evaluate(chosen, model, only or list(Measurement), depth)
+        measured = evaluation.evaluate(chosen, model, wanted, depth)
         results = list(track(measured, "Measuring", len(chosen), console=Console(stderr=True), transient=True))
         summary = evaluation.summarise(results)
         _write(figures, json.dumps({"settings": settings, **summary}, indent=1))
         _write(page, html_report(summary, results, settings))
     for section in sections(summary):
         _print(section)
-    if "drags" not in summary and (not only or Measurement.drags in only):
-        typer.echo("No drags were counted: every object has holes or several parts.")
+    for measurement, reason in WHY_MISSING.items():
+        if measurement in wanted and measurement not in summary:
+            typer.echo(f"No {measurement} were counted: {reason}.")
     typer.echo(f"Wrote {figures} and {page}.")
 
 

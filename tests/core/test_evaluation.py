@@ -99,7 +99,9 @@ def test_a_model_with_the_papers_protocol_is_asked_for_it(drawn):
         def corrected(self, frame, box, truth_ring, threshold):
             return Polygon(truth_ring), 5 - threshold
 
-    table = summarise([measure(drawn(SQUARE), Correctable(SQUARE[:3]), "corrections")])["corrections"]["all"]
+    summary = summarise([measure(drawn(SQUARE), Correctable(SQUARE[:3]), "corrections", "clicks")])
+    assert "clicks" not in summary
+    table = summary["corrections"]["all"]
     assert table["unaided_iou"] == pytest.approx(0.5, abs=0.01)
     rows = [(row["corrections"], row["iou"], row["speed_up"]) for row in table["thresholds"]]
     assert rows == [(4, 1, 1), (3, 1, 4 / 3), (2, 1, 2), (1, 1, 4)]

@@ -96,7 +96,7 @@ def _rings(segmentation: Any, size: Size) -> tuple[Points, ...]:
     try:
         # Some tools write an object's only polygon without the list around it.
         polygons = segmentation if isinstance(segmentation[0], list) else [segmentation]
-        rings = [np.array(polygon, np.float64).reshape(-1, 2) for polygon in polygons]
+        rings: list[Points] = [np.array(polygon, np.float64).reshape(-1, 2) for polygon in polygons]
     except (TypeError, ValueError, OverflowError):
         raise PolysnapError("Its segmentation is not RLE, nor polygons like [[x1, y1, x2, y2, ...]].") from None
     if not all((np.abs(ring) <= MAX_REACH * max(size)).all() for ring in rings):

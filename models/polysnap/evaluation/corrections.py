@@ -13,13 +13,13 @@ from polysnap.evaluation.subjects import Subject
 from polysnap.frame import Frame
 from polysnap.geometry import closed
 from polysnap.outline import mask_to_polygons
+from polysnap.paper.grid import CELLS, MAX_STEPS, crop_around
 from polysnap.prompts import Box, Prompt
 from polysnap.providers import Provider
 from polysnap.shapes import Mask, Points, Polygon
 from polysnap.training.annotator import Move, moves_to
 
 THRESHOLDS = (1, 2, 3, 4)
-CELLS, CONTEXT, MAX_CORRECTIONS = 28, 0.15, 70
 PROBES_PER_CELL = 4
 
 
@@ -73,24 +73,24 @@ def _true_parts(subject: Subject) -> list[Points]:
 
 def _dragged(editing: Editing, truth: Points) -> dict[int, tuple[Points, int]]:
     """Drags the worst error until none is over the threshold. One run passes all thresholds, the loosest first."""
-    size = np.ptp(truth, axis=0) * (1 + CONTEXT)
-    corner, cell = (truth.min(0) + truth.max(0) - size) / 2, size / CELLS
-    edge = _probes((truth - corner) / cell)
+    crop = crop_around(truth, editing.subject.frame.size)
+    edge = _probes(crop.to_unit(truth) * CELLS)
+    targets = crop.to_pixels(edge / CELLS)
     outcomes: dict[int, tuple[Points, int]] = {}
-    for count in range(MAX_CORRECTIONS + 1):
-        vertices = (editing.ring - corner) / cell
+    for count in range(MAX_STEPS + 1):
+        vertices = crop.to_unit(editing.ring) * CELLS
         missed, _ = _offsets(edge, _probes(vertices))
         stray, nearest = _offsets(vertices, edge)
         stray *= editing.is_free
         for threshold in THRESHOLDS:
-            if max(missed.max(), stray.max()) < threshold + 1 or count == MAX_CORRECTIONS:
+            if max(missed.max(), stray.max()) < threshold + 1 or count == MAX_STEPS:
                 outcomes.setdefault(threshold, (editing.ring, count))
         if len(outcomes) == len(THRESHOLDS):
             break
         if missed.max() >= stray.max():
-            editing.drag_best(moves_to(edge[missed.argmax()] * cell + corner, editing.ring, editing.is_free))
+            editing.drag_best(moves_to(targets[missed.argmax()], editing.ring, editing.is_free))
         else:
-            editing.drag_best([Move(int(stray.argmax()), edge[nearest[stray.argmax()]] * cell + corner)])
+            editing.drag_best([Move(int(stray.argmax()), targets[nearest[stray.argmax()]])])
     return outcomes
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from polysnap.datasets import Instance
 from polysnap.evaluation.baselines import grabcut, square_box
 from polysnap.evaluation.clicks import click_ious
-from polysnap.evaluation.corrections import Corrected, correct
+from polysnap.evaluation.corrections import Correctable, Corrected, correct
 from polysnap.evaluation.drags import drag_ious
 from polysnap.evaluation.subjects import Subject, subjects
 from polysnap.geometry import iou
@@ -54,6 +54,6 @@ def _measured(provider: Provider, subject: Subject, wanted: Collection[str]) -> 
         result.corrected = correct(provider, subject)
     if "drags" in wanted:
         result.drag_ious = drag_ious(provider, subject)
-    if "clicks" in wanted:
+    if "clicks" in wanted and not isinstance(provider, Correctable):  # The paper's model takes none.
         result.click_ious = click_ious(partial(provider.mask, subject.frame), subject.truth)
     return result

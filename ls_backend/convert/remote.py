@@ -9,6 +9,7 @@ from typing import Any
 import requests
 from lxml import etree
 from requests.adapters import HTTPAdapter
+from requests.auth import HTTPBasicAuth
 from urllib3 import Retry
 
 from ls_backend import limits
@@ -56,7 +57,7 @@ class _Backend:
 
     def post(self, path: str, body: Json, retry: Retry) -> requests.Response:
         # As bytes, or requests would send it in Latin-1.
-        login = (self.login[0].encode(), self.login[1].encode()) if self.login else None
+        login = HTTPBasicAuth(self.login[0].encode(), self.login[1].encode()) if self.login else None
         body = {**body, "project": self.project}
         try:
             with requests.Session() as session:

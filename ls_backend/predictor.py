@@ -16,7 +16,6 @@ from ls_backend.api import LabelStudio
 from ls_backend.config import LabelConfig, parse_config
 from ls_backend.jobs import Answer, Job, interactive_jobs
 from ls_backend.lanes import Lane
-from ls_backend.learning.store import MODEL_VERSION as MODEL_VERSION
 from ls_backend.learning.store import Model, Store
 from ls_backend.media.download import Downloader
 from ls_backend.media.frames import FrameFiles, Frames

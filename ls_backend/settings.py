@@ -12,7 +12,7 @@ from polysnap import PolysnapError
 
 URL_ADVICE = "Set LABEL_STUDIO_URL to Label Studio's address as seen from here, such as http://localhost:8080."
 TRAINING_MINUTES = 4.5
-TRAINING_NICE = 19
+TRAINING_NICE = 10  # A tenth of a core that others want. At 19, a busy machine takes minutes to import torch.
 
 Number = TypeVar("Number", int, float)
 
@@ -42,8 +42,8 @@ class Settings:
             raise PolysnapError("Set both BASIC_AUTH_USER and BASIC_AUTH_PASS, or neither.")
         if not 0 < self.training_minutes < math.inf:
             raise PolysnapError("POLYSNAP_TRAINING_MINUTES must be above 0.")
-        if not 0 <= self.training_nice <= TRAINING_NICE:
-            raise PolysnapError(f"POLYSNAP_TRAINING_NICE must be from 0 to {TRAINING_NICE}.")
+        if not 0 <= self.training_nice <= 19:
+            raise PolysnapError("POLYSNAP_TRAINING_NICE must be from 0 to 19.")
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":

@@ -1,5 +1,7 @@
 """The networks against their reference, and their files."""
 
+import platform
+
 import numpy as np
 import pytest
 import torch
@@ -49,6 +51,15 @@ def test_sam_matches_transformers(encoder):
     hints = HintBatch.of([Hints(box / SIDE), Hints(box / SIDE, positives=np.full((3, 2), 0.5))], CPU)
     logits, _, _ = MaskDecoder.from_sam(SAM.load())(Features.batch([features] * 2), hints)
     torch.testing.assert_close(logits[0], expected_logits[0, 0, 0], atol=1e-2, rtol=0)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="The 8-bit layers are for x86.")
+def test_without_bfloat16_the_encoder_is_8_bit_and_close(encoder, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    rgb, quantised = data.astronaut()[:SIDE, :SIDE].copy(), Encoder(CPU)
+    for found, exact in zip(quantised(rgb), encoder(rgb), strict=True):
+        assert 0 < (found - exact).norm() / exact.norm() < 0.2
+    assert all(level.isfinite().all() for level in quantised(np.zeros_like(rgb)))
 
 
 def test_the_encoder_comes_from_a_folder_offline(tmp_path, monkeypatch):

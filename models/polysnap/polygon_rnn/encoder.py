@@ -12,6 +12,7 @@ from torch import Tensor
 
 from polysnap.cache import ByteCache
 from polysnap.frame import Frame
+from polysnap.polygon_rnn import eight_bit
 from polysnap.polygon_rnn.crop import Crop
 from polysnap.polygon_rnn.dino import PATCH_SIDE, PATCHES, Dino
 from polysnap.polygon_rnn.hiera import Hiera
@@ -41,9 +42,13 @@ class Features(NamedTuple):
 
 class Encoder:
     def __init__(self, device: torch.device, dtype: torch.dtype | None = None) -> None:
+        """With no `dtype`, it computes in whatever is fastest."""
         self.device, self.dtype = device, dtype or fast_dtype(device)
         self.hiera = Hiera(SAM.load()).to(device, self.dtype)
         self.dino = Dino(DINO.load()).to(device, self.dtype)
+        if dtype is None and eight_bit.is_faster(device):
+            eight_bit.quantise(self.hiera)
+            eight_bit.quantise(self.dino)
         self._cache = ByteCache[Features](CACHE_BYTES, lambda levels: sum(level.nbytes for level in levels))
 
     def features(self, frame: Frame, crop: Crop) -> Features:

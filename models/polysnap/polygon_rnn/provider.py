@@ -21,7 +21,7 @@ class PolygonRnnProvider:
     """The learned model. See `polysnap.Provider` for its methods."""
 
     def __init__(self, weights: Path | None = None, adjust: Adjust | None = None) -> None:
-        runtime.reuse_freed_memory()
+        runtime.tune_process()
         device = runtime.best_device()
         self.networks = load_weights(weights).for_serving(device)
         self.observer = Observer(shared_encoder(device), self.networks.evidence, adjust)

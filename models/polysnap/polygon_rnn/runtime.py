@@ -3,8 +3,11 @@
 import ctypes
 import os
 import platform
+from functools import cache
 
+import joblib
 import torch
+from threadpoolctl import ThreadpoolController
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -26,7 +29,20 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def reuse_freed_memory() -> None:
+@cache
+def tune_process() -> None:
+    _share_cores()
+    _reuse_freed_memory()
+
+
+def _share_cores() -> None:
+    # Torch counts the host's cores, and a container with more threads than its quota is stopped in bursts.
+    torch.set_num_threads(min(torch.get_num_threads(), joblib.cpu_count()))
+    # After each product, NumPy's threads spin on the cores that torch needs next. Ours are all small.
+    ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
+
+
+def _reuse_freed_memory() -> None:
     """Stop glibc from returning each activation to the kernel: faulting it back in can double a pass's time."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

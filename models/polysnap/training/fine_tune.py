@@ -40,7 +40,7 @@ class Comparison:
 def fine_tune(instances: Sequence[Instance], base: Path | None, out: Path, minutes: float, seed: int = 0) -> Comparison:
     """Writes the new weights to `out`, better or not."""
     taught, held_out = split_by_image([each for each in instances if each.area >= MIN_TRUTH_PIXELS])
-    runtime.reuse_freed_memory()
+    runtime.tune_process()
     device, random = runtime.best_device(), np.random.default_rng(seed)
     networks = load_weights(base).placed(device)
     pool = ExamplePool(taught, shared_encoder(device), DIET, random)

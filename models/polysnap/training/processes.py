@@ -18,7 +18,7 @@ from polysnap.polygon_rnn import runtime
 @contextmanager
 def joined_run(folder: Path, seed: int) -> Iterator[tuple[torch.device, Generator]]:
     """This process's device, and its own stream of random numbers. Torch gets the same seed in every process."""
-    runtime.reuse_freed_memory()
+    runtime.tune_process()
     folder.mkdir(parents=True, exist_ok=True)
     device, rank = runtime.best_device(), 0
     if distributed.is_torchelastic_launched():

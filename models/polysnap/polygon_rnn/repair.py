@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 from scipy.ndimage import map_coordinates
 
@@ -29,6 +30,8 @@ REACH = 25.0
 """How far along the outline a repair may go on each side, in lengths of the drag."""
 VERTEX_PRICE, LEAST_GAIN = 0.0002, 0.0001
 """In IoU: what the evidence must promise for each vertex that a repair replaces, and for any repair at all."""
+LEAST_FAVOUR = 0.25
+"""How sure the evidence must be, from 0 to 1, of the area that changes hands. Below it, repairs harm as often as not."""
 MAX_UNTANGLED = 12
 
 
@@ -66,7 +69,13 @@ class Worth:
     def __init__(self, evidence: Evidence) -> None:
         self.crop = evidence.crop
         favour = np.tanh(evidence.logits / 2)
-        self._row_sums = np.pad(favour.cumsum(1), ((0, 0), (1, 0))) / max(1, (favour + 1).sum() / 2)
+        self._object_cells = max(1, (favour + 1).sum() / 2)
+        self._row_sums = np.pad(favour.cumsum(1), ((0, 0), (1, 0))) / self._object_cells
+
+    def at_stake(self, path: Points, other: Points) -> float:
+        """The area between two paths that share their ends, as a share of the object."""
+        between = shapely.Polygon(closed(self.crop.to_unit(np.vstack([path, other[::-1]])) * GRID))
+        return float(shapely.make_valid(between).area / self._object_cells)
 
     def of_sides(self, starts: Points, ends: Points) -> NDArray[np.float64]:
         starts, ends = self.crop.to_unit(starts) * GRID, self.crop.to_unit(ends) * GRID
@@ -139,9 +148,10 @@ def _patches(drag: Drag, decoder: Decoder, free: list[int]) -> list[Patch]:
         old = closed(ring)[::direction][: min(free_count, spare, 2 * len(ring) // 3) + 2]
         path, replaced = _rejoin(old, boundary[::turn], turn, worth, REACH * drag_length(drag))
         vertices = decoder.stretch(path, Window.around(np.vstack([boundary, path]), mirrored=turn < 0))
-        gain = worth.along(np.vstack([old[0], vertices, old[replaced + 1]]))[-1] - worth.along(old[: replaced + 2])[-1]
-        patches.append(Patch(vertices, replaced, turn * gain))
-        spare -= replaced if turn * gain > LEAST_GAIN else 0
+        before, after = old[: replaced + 2], np.vstack([old[0], vertices, old[replaced + 1]])
+        gain = turn * (worth.along(after)[-1] - worth.along(before)[-1]) - LEAST_FAVOUR * worth.at_stake(before, after)
+        patches.append(Patch(vertices, replaced, gain))
+        spare -= replaced if gain > LEAST_GAIN else 0
     return patches
 
 

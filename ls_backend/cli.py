@@ -5,8 +5,12 @@ from typing import Annotated
 import typer
 
 from ls_backend.console import plain_errors
+from ls_backend.convert.command import convert
+from ls_backend.evaluate_command import evaluate
 from ls_backend.import_rgbd.command import import_rgbd
+from ls_backend.learning.command import models
 from ls_backend.plugin.command import plugin
+from ls_backend.predict_command import predict
 from ls_backend.train_command import train
 
 app = typer.Typer(
@@ -85,4 +89,8 @@ def doctor(
 
 app.command()(import_rgbd)
 app.command()(plugin)
+app.command()(predict)
+app.command()(convert)
 app.command()(train)
+app.command()(evaluate)
+app.add_typer(models, name="models")

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,10 +11,13 @@ from typer.testing import CliRunner
 
 from ls_backend.cli import app
 from polysnap import PolysnapError
-from polysnap.geometry import iou, pairwise_distances
+from polysnap.datasets import Instance
+from polysnap.datasets.instance import rings_to_rle
+from polysnap.geometry import pairwise_distances
 from polysnap.polygon_rnn.provider import PolygonRnnProvider
+from polysnap.polygon_rnn.weights import SHIPPED
 from polysnap.training import annotator
-from polysnap.training.datasets import read_coco
+from polysnap.training.fine_tune import fine_tune, split_by_image
 from support.shapes import box_prompt, circle, disc, overlap, painted
 
 HELD_OUT_NAME = "1.png"
@@ -36,36 +40,57 @@ def coco(tmp_path):
 
 def test_two_processes_train_weights_that_serve_and_a_run_resumes(coco, tmp_path):
     folder = tmp_path / "run"
-    arguments = ["train", str(coco), "--out", str(folder), "--evidence-minutes", "0.04"]
+    arguments = ["train", str(coco), "--out", str(folder)]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
-    subprocess.run(
-        [*torchrun, "--local-addr=127.0.0.1", "-m", "ls_backend", *arguments, "--rnn-minutes=0.02"], check=True
-    )
-    before = {stage: torch.load(folder / f"{stage}.pt")["step"] for stage in ("evidence", "rnn")}
+    arguments += ["--weights", str(SHIPPED)]
+    subprocess.run([*torchrun, "--local-addr=127.0.0.1", "-m", "ls_backend", *arguments, "--minutes=0.03"], check=True)
+    before = torch.load(folder / "evidence.pt")
 
-    longer = torch.load(folder / "rnn.pt")["seconds"] / 60 + 0.02
-    assert CliRunner().invoke(app, [*arguments, f"--rnn-minutes={longer}"]).exit_code == 0
+    assert CliRunner().invoke(app, [*arguments, f"--minutes={before['seconds'] / 50}"]).exit_code == 0
     curves = [json.loads(line) for line in (folder / "curves.jsonl").read_text().splitlines()]
-    assert [each["stage"] for each in curves] == ["evidence", "rnn", "rnn"]
-    assert curves[0]["box"] > 0.9 and curves[0]["step"] == before["evidence"] and curves[2]["step"] > before["rnn"]
+    assert [each["stage"] for each in curves[:3]] == ["evidence", "rnn", "evidence"]
+    assert curves[0]["box"] > 0.9 and curves[0]["step"] == before["step"] < curves[2]["step"]
     truth = disc(180, 140, 60)
     trained = PolygonRnnProvider(folder / "weights.safetensors")
     assert overlap(trained.polygons(painted(truth), box_prompt(truth)), truth) > 0.85
 
 
-def test_coco_outlines_become_masks(coco):
-    instances = read_coco(coco)
-    assert [each.is_held_out for each in instances] == [False, False, True]
-    assert iou(instances[0].mask(), disc(200, 150, 50)) > 0.98
+def test_a_run_from_nothing_starts_at_sams_own_answers(coco, tmp_path):
+    assert CliRunner().invoke(app, ["train", str(coco), "--out", str(tmp_path), "--minutes=0.001"]).exit_code == 0
+    assert json.loads((tmp_path / "curves.jsonl").read_text().splitlines()[0])["box"] > 0.9
 
 
-def test_a_missing_image_or_broken_file_is_named(coco):
-    (coco / "images" / "a.png").unlink()
-    with pytest.raises(PolysnapError, match=r"a\.png"):
-        read_coco(coco)
-    (coco / "instances.json").write_text("{")
-    with pytest.raises(PolysnapError, match=r"instances\.json"):
-        read_coco(coco)
+@pytest.mark.parametrize("arguments", [[], ["--project=1", "data"], ["--project=1", "--recipe=paper"]])
+def test_train_wants_files_or_a_project(arguments):
+    result = CliRunner().invoke(app, ["train", *arguments])
+    assert result.exit_code == 1 and "Name the data" in result.output
+
+
+def discs(names, radius=50, size=(400, 300)):
+    return [Instance(Path(name), rings_to_rle([circle(200, 150, radius, 30)], size), "disc") for name in names]
+
+
+def test_fine_tuning_learns_to_leave_a_margin_on_large_photos(tmp_path):
+    names = [tmp_path / f"{number}.png" for number in range(5)]
+    for name in names:
+        Image.fromarray(np.pad(painted(disc(200, 150, 50)).rgb, ((0, 900), (0, 1200), (0, 0)), "edge")).save(name)
+    result = fine_tune(discs(names, 58, (1600, 1200)), None, tmp_path / "tuned.safetensors", minutes=0.25)
+    assert result.is_better and result.taught + result.held_out == 5
+    assert (tmp_path / "tuned.safetensors").read_bytes() != SHIPPED.read_bytes()
+
+
+def test_an_image_that_was_learnt_is_never_held_out_later():
+    instances, learnt = discs(f"{number}.png" for number in range(60)), set()
+    for count in range(5, 61):
+        taught, held_out = ({each.image for each in side} for side in split_by_image(instances[:count]))
+        assert taught and held_out and not held_out & (learnt | taught)
+        learnt |= taught
+
+
+@pytest.mark.parametrize("names", [["a.png"] * 9, ["a.png", "b.png"]])
+def test_too_little_data_is_refused(names):
+    with pytest.raises(PolysnapError, match="on two images or more"):
+        split_by_image(discs(names))
 
 
 def test_the_simulated_annotator_drags_onto_the_edge_and_leaves_pins():

@@ -1,4 +1,5 @@
 import json
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +20,7 @@ class Measurement(StrEnum):
     clicks = "clicks"
 
 
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 WHY_MISSING = {
     Measurement.drags: "every object has holes or several parts",
     Measurement.clicks: "the paper's model takes none",
@@ -101,7 +103,7 @@ def _print(section: "Section") -> None:
     columns = (Column(name, justify="right") for name in others)
     table = Table(Column(first, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
     for row in section.rows:
-        table.add_row(*row)
+        table.add_row(*(CONTROL_CHARACTERS.sub(" ", cell) for cell in row))
     console = Console(markup=False, emoji=False, highlight=False)  # Class names are the user's text.
     console.print(section.title, style="bold")
     console.print(section.note, table)

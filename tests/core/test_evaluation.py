@@ -159,7 +159,7 @@ def coco(tmp_path):
     content = {
         "images": [{"id": 1, "file_name": "a&amp;b.png", "depth_file_name": "gone.png"}],
         "annotations": [{"image_id": 1, "category_id": n, "segmentation": each} for n, each in enumerate(outlines)],
-        "categories": [{"id": 0, "name": MARKUP}, {"id": 1, "name": "coin"}],
+        "categories": [{"id": 0, "name": MARKUP}, {"id": 1, "name": "coin\x1b[2J"}],
     }
     (tmp_path / "instances.json").write_text(json.dumps(content))
     return tmp_path
@@ -172,12 +172,12 @@ def run(coco, *options):
 def test_the_command_writes_every_table_and_a_page_that_stands_alone(coco):
     ran = run(coco, "--no-depth")
     assert ran.exit_code == 0, ran.output
-    assert MARKUP in ran.output
+    assert MARKUP in ran.output and "\x1b[2J" not in ran.output
     figures = json.loads((coco / "out" / "results.json").read_text())
     assert figures["format_version"] == 1 and figures["objects"] == len(figures["per_object"]) == 2
     assert figures["iou"]["by_class"][MARKUP]["model"] > 0.93
     assert figures["drags"]["to_goal"] == 0 and figures["clicks"]["to_goal"] == 1
-    assert figures["corrections"]["traced_objects"] == 1
+    assert figures["corrections"]["traced_objects"] == 1 and figures["corrections"]["by_drags"]
 
     page = html.parse(coco / "out" / "report.html").getroot()
     assert not page.xpath("//script") and len(page.xpath("//svg")) == 4
@@ -186,9 +186,9 @@ def test_the_command_writes_every_table_and_a_page_that_stands_alone(coco):
 
 
 def test_the_command_runs_only_what_is_asked(coco):
-    assert run(coco, "--no-depth", "--only=grabcut", "--category=coin").exit_code == 0
+    assert run(coco, "--no-depth", "--only=grabcut", f"--category={MARKUP}").exit_code == 0
     figures = json.loads((coco / "out" / "results.json").read_text())
-    assert figures["iou"]["methods"] == ["grabcut"] and list(figures["iou"]["by_class"]) == ["coin"]
+    assert figures["iou"]["methods"] == ["grabcut"] and list(figures["iou"]["by_class"]) == [MARKUP]
     assert not {"corrections", "drags", "clicks"} & set(figures)
 
 

@@ -115,9 +115,10 @@ def _checked_rle(segmentation: Record, file: Path, size: Size) -> Any:
         check_size(file, size, (width, height))
         rle = {"size": [height, width], "counts": counts}
         if isinstance(counts, list):
-            if sum(counts) != width * height:
+            runs = [int(count) for count in counts]
+            if sum(runs) != width * height:
                 raise ValueError
-            return coco_masks.frPyObjects(rle, height, width)
+            return coco_masks.frPyObjects({**rle, "counts": runs}, height, width)
         if not _fits(counts, width * height) or _fits(counts, width * height - 1):
             raise ValueError
         return rle

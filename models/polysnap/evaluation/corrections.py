@@ -34,6 +34,7 @@ class Correctable(Protocol):
 class Corrected:
     """One object. `counts` and `ious` are by threshold."""
 
+    by_drags: bool
     true_vertices: int
     unaided_iou: float
     counts: dict[int, int]
@@ -54,6 +55,7 @@ def correct(provider: Provider, subject: Subject) -> Corrected:
         else:
             outcomes.append(_dragged(Editing(provider, subject, rings[0] if rings else box.corners), part))
     return Corrected(
+        not isinstance(provider, Correctable),
         sum(map(len, parts)),
         subject.iou(unaided),
         {each: sum(outcome[each][1] for outcome in outcomes) for each in THRESHOLDS},

@@ -13,7 +13,7 @@ from polysnap.evaluation.sections import percent, sections
 from polysnap.evaluation.tables import Json
 from polysnap.overlay import CYAN, Colour, overlay
 
-WORST_CASES, PICTURE_SIDE, CONTEXT = 12, 480, 0.25
+WORST_CASES, PICTURE_SIDE, CONTEXT = 12, 300, 0.25
 TRUTH_COLOUR: Colour = (255, 190, 0)
 
 

@@ -86,6 +86,8 @@ def _corrections(table: Json) -> Section:
         "An error is corrected if it is over the threshold, in cells of a 28 x 28 grid. "
         f"The speed-up is the true outlines' {overall['true_vertices']:.1f} vertices over the corrections."
     )
+    if table["by_drags"]:
+        note += " Corrections are drags, and errors are measured to the outline, which is more lenient than the paper."
     if table["traced_objects"]:
         note += f" {table['traced_objects']} objects came as masks, so theirs are vertices of fitted polygons."
     rows = [["None", "0", percent(overall["unaided_iou"]), ""]]

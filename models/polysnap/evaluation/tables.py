@@ -68,6 +68,7 @@ def _corrections_table(results: Sequence[Result]) -> Json | None:
     if not results:
         return None
     return {
+        "by_drags": any(each.corrected.by_drags for each in results if each.corrected),
         "traced_objects": sum(not each.instance.rings for each in results),
         "all": _corrections(results),
         "by_class": {name: _corrections(group) for name, group in _by_class(results).items()},

@@ -1,5 +1,6 @@
 """From the command's options to a source of boxes and the workers for it."""
 
+import multiprocessing
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -39,8 +40,14 @@ class Where:
             workers = local_workers(self.settings, self.count, model)
         try:
             yield workers
-        finally:
-            workers.executor.shutdown(cancel_futures=True)
+        except BaseException:  # Such as Ctrl+C, which should not wait for answers that nobody will read.
+            processes = multiprocessing.active_children()
+            for process in processes:
+                process.terminate()
+            # A pool that has lost a process fails its own futures, and trips over cancelled ones.
+            workers.executor.shutdown(cancel_futures=not processes)
+            raise
+        workers.executor.shutdown()
 
 
 def check_choices(provider: str | None, detail: float | None) -> Method:

@@ -12,7 +12,8 @@ Costs = NDArray[np.float64]
 POINTS_PER_DIAGONAL, MAX_POINTS = 110, 1500
 LONGEST_SIDE = 125
 """In points of the track."""
-TOLERANCE, MIN_TOLERANCE_PIXELS = 0.0075, 0.35
+TOLERANCE_SHARE, TOLERANCE_PIXELS = 0.0055, 0.27
+"""They add up: a share of the diagonal, and what the pixels leave uncertain in any outline."""
 SIDE_SHARE = 0.06
 """A vertex is worth an error of one tolerance along this share of the diagonal."""
 
@@ -27,7 +28,7 @@ class Track:
         self.spacing = length / (len(self.points) - 1)
         self.is_ring = bool((path[0] == path[-1]).all())
         # The count of vertices grows with about the inverse square root of the tolerance.
-        tolerance = max(TOLERANCE * diagonal, MIN_TOLERANCE_PIXELS) / detail**2
+        tolerance = (TOLERANCE_SHARE * diagonal + TOLERANCE_PIXELS) / detail**2
         self._vertex_price = tolerance**2 * SIDE_SHARE * diagonal
         self._x, self._y = x, y = (self.points - self.points.mean(0)).T
         self._sums = np.pad(np.array([x, y, x * x, x * y, y * y]).cumsum(1), ((0, 0), (1, 0)))

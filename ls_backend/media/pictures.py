@@ -17,17 +17,11 @@ Pixels = NDArray[np.uint8]
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
 STRIP_ROWS = 512
 LARGE_PIXELS = 20_000_000
-_large_picture = Lock()  # Decoding takes seven bytes a pixel, so large pictures take turns.
-# By EXIF orientation: (transpose, flip rows, flip columns), which in this order take the upright picture to the stored.
-_TO_STORED = {
-    2: (False, False, True),
-    3: (False, True, True),
-    4: (False, True, False),
-    5: (True, False, False),
-    6: (True, True, False),
-    7: (True, True, True),
-    8: (True, False, True),
-}
+_large_picture = Lock()  # Decoding takes up to seven bytes a pixel, so large pictures take turns.
+_OPENCV_RGB = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+# By EXIF orientation: a stored picture is upright after `cv2.flip` with this code, and then a transposition.
+_FLIP_CODES = {2: 1, 3: -1, 4: 0, 6: 0, 7: -1, 8: 1}
+_TRANSPOSED = (5, 6, 7, 8)
 
 
 def decode_picture(content: bytes) -> Pixels:
@@ -50,21 +44,35 @@ def decode_picture(content: bytes) -> Pixels:
 def _upright_rgb(image: Image.Image, content: bytes) -> Pixels:
     # Pillow turns a TIFF itself, and browsers ignore the orientation of a WebP.
     orientation = 1 if image.format in ("TIFF", "WEBP") else image.getexif().get(ExifTags.Base.Orientation, 1)
-    transpose, flip_rows, flip_columns = _TO_STORED.get(orientation, (False, False, False))
+    rgb = _stored_rgb(image, content)
+    image.close()  # Frees Pillow's copy before turning makes another.
+    if orientation in _FLIP_CODES:
+        cv2.flip(rgb, _FLIP_CODES[orientation], dst=rgb)
+    return np.asarray(cv2.transpose(rgb), np.uint8) if orientation in _TRANSPOSED else rgb
+
+
+def _stored_rgb(image: Image.Image, content: bytes) -> Pixels:
+    if image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L"):  # The same pixels as Pillow's, with no copies.
+        return np.asarray(_decoded_by_opencv(content, _OPENCV_RGB), np.uint8)
     if image.mode.startswith(("I", "F")):
         image = _rescaled(np.asarray(image))
     elif image.format == "PNG" and content[24] == 16:  # Pillow would keep only the high byte of each channel.
         Image.open(BytesIO(content)).verify()  # OpenCV allocates as much as a chunk claims to hold.
-        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-        image = _rescaled(np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), flags), np.uint16))
+        image = _rescaled(_decoded_by_opencv(content, _OPENCV_RGB | cv2.IMREAD_ANYDEPTH))
     image.load()
     width, height = image.size
-    upright = np.empty((width, height, 3) if transpose else (height, width, 3), np.uint8)
-    stored = (upright.swapaxes(0, 1) if transpose else upright)[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
-    # In strips, because converting and turning a whole 48-megapixel photo would hold four copies of it.
+    rgb = np.empty((height, width, 3), np.uint8)
+    # In strips, because converting a whole 48-megapixel photo would hold several copies of it.
     for top in range(0, height, STRIP_ROWS):
-        stored[top : top + STRIP_ROWS] = _on_white(image.crop((0, top, width, min(top + STRIP_ROWS, height))))
-    return upright
+        rgb[top : top + STRIP_ROWS] = _on_white(image.crop((0, top, width, min(top + STRIP_ROWS, height))))
+    return rgb
+
+
+def _decoded_by_opencv(content: bytes, flags: int) -> NDArray[np.generic]:
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    if pixels is None:
+        raise ValueError("not an image")
+    return pixels
 
 
 def _rescaled(values: NDArray[np.generic]) -> Image.Image:

@@ -20,7 +20,7 @@ from polysnap.polygon_rnn.crop import GRID
 from polysnap.polygon_rnn.observer import Evidence
 from polysnap.polygon_rnn.provider import PolygonRnnProvider
 from polysnap.rgbd.arrays import Flags, blur
-from polysnap.rgbd.fusion import FUSION_FILE, depth_opinion
+from polysnap.rgbd.fusion import FUSION_FILE, DepthAdviser, depth_opinion
 from polysnap.rgbd.similarity import Cues
 from polysnap.training import annotator
 
@@ -30,14 +30,15 @@ OBJECTS_PER_SCENE, CLICKS, ROWS_PER_PASS = 3, 3, 300
 RIDGE = 1e-4
 
 
-class Recorder:
-    """Stands in the place of the depth hook, and notes what each pass of the network should have said."""
+class Recorder(DepthAdviser):
+    """Adjusts nothing, and notes what each pass of the network should have said."""
 
     def __init__(self) -> None:
         self.rows, self.truth = Rows(), np.zeros((1, 1), np.bool_)
-        self.provider = PolygonRnnProvider(adjust=self.note)
+        self.provider = PolygonRnnProvider()
+        self.provider.observer.adviser = self
 
-    def note(self, frame: Frame, evidence: Evidence, options: Options) -> NDArray[np.float32]:
+    def adjusted(self, frame: Frame, evidence: Evidence, options: Options) -> NDArray[np.float32]:
         if opinion := depth_opinion(frame, evidence, options):
             crop, whole = evidence.crop, self.truth.astype(np.float32)
             truth = cv2.resize(crop.cut(whole), (GRID, GRID), interpolation=cv2.INTER_AREA).clip(0, 1)

@@ -8,7 +8,7 @@ from polysnap.polygon_rnn.crop import GRID, Crop
 from polysnap.polygon_rnn.hints import Hints, shrunk
 from polysnap.polygon_rnn.observer import Evidence
 from polysnap.rgbd.arrays import blur
-from polysnap.rgbd.fusion import join_depth
+from polysnap.rgbd.fusion import DepthAdviser
 
 CROP = Crop(40, 10, 160, 160)
 ON_BOX = CROP.to_unit(np.array([[115.0, 125.0]]))
@@ -27,7 +27,7 @@ def unsure_of_the_can(table, **hints):
 def test_depth_drops_a_leak_into_a_touching_object(table, frame):
     evidence, box = unsure_of_the_can(table, positives=ON_BOX), cells(table.owner == 0) > 0.5
     assert iou(evidence.logits > 0, box) < 0.8
-    assert iou(join_depth(frame, evidence, Options()) > 0, box) > 0.9
+    assert iou(DepthAdviser().adjusted(frame, evidence, Options()) > 0, box) > 0.9
 
 
 @pytest.mark.parametrize("failure", ["no depth", "all holes", "holes on the object", "glass"])
@@ -40,7 +40,19 @@ def test_where_depth_fails_the_logits_are_colours_own(table, frame, failure):
         "glass": np.where(table.owner >= 0, bare_table, frame.depth),
     }[failure]
     evidence = unsure_of_the_can(table, positives=ON_BOX)
-    np.testing.assert_array_equal(join_depth(Frame(frame.rgb, depth), evidence, Options()), evidence.logits)
+    np.testing.assert_array_equal(
+        DepthAdviser().adjusted(Frame(frame.rgb, depth), evidence, Options()), evidence.logits
+    )
+
+
+def test_depth_tells_a_first_click_where_to_look_unless_it_fails(table, frame):
+    rows, columns = np.nonzero(table.owner == 0)
+    click = np.array([[115.0, 125.0]])
+    low, high = DepthAdviser().glance(frame, click, Options())
+    assert (low < (columns.min(), rows.min())).all() and (high > (columns.max(), rows.max())).all()
+    assert high[0] - low[0] < 2 * np.ptp(columns)
+    holes = Frame(frame.rgb, np.where(table.owner >= 0, np.float32("nan"), frame.depth))
+    assert not len(DepthAdviser().glance(holes, click, Options()))
 
 
 def test_a_drag_lets_depth_act_only_near_the_pin_and_never_on_it(table, frame):
@@ -49,7 +61,7 @@ def test_a_drag_lets_depth_act_only_near_the_pin_and_never_on_it(table, frame):
     pin = np.array([[columns[-1] + 0.5, rows[-1] + 0.5]]) / GRID
     previous = cells(np.isin(table.owner, (0, 1)))
     evidence = Evidence(CROP, Hints(pins=pin, previous=previous), 16 * previous - 8, 0.8)
-    joined = join_depth(frame, evidence, Options())
+    joined = DepthAdviser().adjusted(frame, evidence, Options())
     assert (joined[can] > 0).mean() > 0.97
     assert joined[rows[-1], columns[-1]] == evidence.logits[rows[-1], columns[-1]]
     assert np.abs(joined - evidence.logits)[rows[-1] - 8 :].max() > 0.1

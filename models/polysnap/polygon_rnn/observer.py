@@ -1,8 +1,8 @@
 """Chooses a crop for a prompt, encodes it, and asks the evidence network."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -54,13 +54,19 @@ class Evidence:
         return Mask(pixels, left, top, self.score) if pixels.any() else None
 
 
-Adjust = Callable[[Frame, Evidence, Options], NDArray[np.float32]]
-"""Returns the evidence's logits with other knowledge, such as depth, joined in."""
+class Adviser(Protocol):
+    """Knows something that the networks do not, such as depth."""
+
+    def glance(self, frame: Frame, clicks: Points, options: Options) -> Points:
+        """Points that span what the clicks seem to be on. None of them, if it cannot tell."""
+
+    def adjusted(self, frame: Frame, evidence: Evidence, options: Options) -> NDArray[np.float32]:
+        """The evidence's logits with its knowledge joined in."""
 
 
 class Observer:
-    def __init__(self, encoder: Encoder, network: EvidenceNetwork, adjust: Adjust | None = None) -> None:
-        self.encoder, self.network, self.adjust = encoder, network, adjust
+    def __init__(self, encoder: Encoder, network: EvidenceNetwork, adviser: Adviser | None = None) -> None:
+        self.encoder, self.network, self.adviser = encoder, network, adviser
         self._after_clicks = ByteCache[Evidence](CLICK_CACHE_BYTES, lambda evidence: 3 * evidence.logits.nbytes)
 
     def look(self, frame: Frame, crop: Crop, hints: Hints, options: Options) -> Evidence:
@@ -68,7 +74,7 @@ class Observer:
         with torch.inference_mode(), mixed_precision(device):
             logits, score = self.network(features, HintBatch.of([hints], device))
         evidence = Evidence(crop, hints, logits[0].cpu().numpy(), score.item())
-        return replace(evidence, logits=self.adjust(frame, evidence, options)) if self.adjust else evidence
+        return replace(evidence, logits=self.adviser.adjusted(frame, evidence, options)) if self.adviser else evidence
 
     def observe(self, frame: Frame, prompt: Prompt, options: Options) -> Evidence | None:
         """None if the prompt points at nothing."""
@@ -106,6 +112,8 @@ class Observer:
             crop = previous.crop
         elif box or len(known) > len(marked):
             crop = Crop.around(known, frame.size)
+        elif self.adviser and len(glimpsed := self.adviser.glance(frame, positives, options)):
+            crop = Crop.around(np.vstack([positives, glimpsed]), frame.size)  # It saves encoding the whole frame.
         else:
             crop = Crop(0, 0, *frame.size)
 

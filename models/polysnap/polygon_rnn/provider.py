@@ -10,7 +10,7 @@ from polysnap.polygon_rnn import repair, runtime
 from polysnap.polygon_rnn.crop import Crop
 from polysnap.polygon_rnn.decoding import Decoder
 from polysnap.polygon_rnn.encoder import shared_encoder
-from polysnap.polygon_rnn.observer import Adjust, Evidence, Observer
+from polysnap.polygon_rnn.observer import Evidence, Observer
 from polysnap.polygon_rnn.weights import DEFAULT_RECIPE, default_path, load_weights, recipe_of
 from polysnap.prompts import Drag, Prompt
 from polysnap.providers import Provider
@@ -20,11 +20,11 @@ from polysnap.shapes import Mask, Polygon
 class PolygonRnnProvider:
     """The learned model. See `polysnap.Provider` for its methods."""
 
-    def __init__(self, weights: Path | None = None, adjust: Adjust | None = None) -> None:
+    def __init__(self, weights: Path | None = None) -> None:
         runtime.tune_process()
         device = runtime.best_device()
         self.networks = load_weights(weights).for_serving(device)
-        self.observer = Observer(shared_encoder(device), self.networks.evidence, adjust)
+        self.observer = Observer(shared_encoder(device), self.networks.evidence)
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
         evidence = self.observer.observe(frame, prompt, options)

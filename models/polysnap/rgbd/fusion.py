@@ -28,6 +28,7 @@ from polysnap.shapes import Points
 FUSION_FILE = Path(__file__).with_name("fusion.safetensors")
 LATEST_CLICKS = 3
 """Of each kind. Older ones have had their say through the previous mask."""
+GLANCE_LIKENESS, GLANCE_MARGIN = 0.3, 0.15
 HAND_RADIUS, DRAG_RADIUS = 3, 14
 """In cells: what a click or a pin decides by itself, and how far depth may act around a dragged vertex."""
 
@@ -49,13 +50,25 @@ def auto_provider(weights: Path | None = None) -> Provider:
     """Shares its networks with `polygon-rnn`, so that a server holds them once."""
     provider = copy(load("polygon-rnn", weights))
     if isinstance(provider, PolygonRnnProvider):  # The paper's model has no evidence for depth to join.
-        provider.observer = Observer(provider.observer.encoder, provider.observer.network, adjust=join_depth)
+        provider.observer = Observer(provider.observer.encoder, provider.observer.network, DepthAdviser())
     return provider
 
 
-def join_depth(frame: Frame, evidence: Evidence, options: Options) -> NDArray[np.float32]:
-    opinion = depth_opinion(frame, evidence, options)
-    return opinion.joined(evidence.logits, _coefficients()) if opinion else evidence.logits
+class DepthAdviser:
+    def glance(self, frame: Frame, clicks: Points, options: Options) -> Points:
+        nothing = np.empty((0, 2))
+        if frame.depth is None:
+            return nothing
+        similarity = prepare(frame, View.around(frame.size), options)
+        scene, taken = similarity.scene, (_alike(similarity, clicks) > GLANCE_LIKENESS)[similarity.superpixels.labels]
+        if scene.surface is None or _depth_trust(scene.surface.known, scene.support, taken) < 1:
+            return nothing
+        x, y, width, height = cv2.boundingRect(taken.view(np.uint8))
+        return (np.array([[-GLANCE_MARGIN], [1 + GLANCE_MARGIN]]) * (width, height) + (x, y)) / scene.view.scale
+
+    def adjusted(self, frame: Frame, evidence: Evidence, options: Options) -> NDArray[np.float32]:
+        opinion = depth_opinion(frame, evidence, options)
+        return opinion.joined(evidence.logits, _coefficients()) if opinion else evidence.logits
 
 
 @cache

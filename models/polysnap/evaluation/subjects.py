@@ -64,10 +64,12 @@ class Subject:
 
     @cached_property
     def edge(self) -> Points:
-        """The largest part's outline, with a point on the side of every pixel."""
+        """The largest part's outline, along the pixels' sides."""
         left, top, width, height = self.bounds
         window = self.truth[top : top + height, left : left + width]
-        return trace(window - np.float32(0.5))[0] + (left, top)
+        middles = trace(window - np.float32(0.5))[0]
+        corners = np.round((middles + np.roll(middles, -1, axis=0)) / 2)
+        return np.stack([middles, corners], axis=1).reshape(-1, 2) + np.array([left, top])
 
     def iou(self, rings: Sequence[Points]) -> float:
         if not rings:

@@ -69,7 +69,8 @@ class Subject:
         window = self.truth[top : top + height, left : left + width]
         middles = trace(window - np.float32(0.5))[0]
         corners = np.round((middles + np.roll(middles, -1, axis=0)) / 2)
-        return np.stack([middles, corners], axis=1).reshape(-1, 2) + np.array([left, top])
+        edge: Points = np.stack([middles, corners], axis=1).reshape(-1, 2) + np.array([left, top])
+        return edge
 
     def iou(self, rings: Sequence[Points]) -> float:
         if not rings:

@@ -55,6 +55,11 @@ class Hints:
     previous: Coverage | None = None
     undragged: Coverage | None = None
 
+    @property
+    def is_first(self) -> bool:
+        """Whether nothing is being corrected, and nothing was clicked."""
+        return self.previous is None and not len(self.positives) + len(self.negatives)
+
     def maps(self) -> NDArray[np.float32]:
         """(GRID, GRID, MAP_COUNT)"""
         blank = np.zeros((GRID, GRID), np.float32)

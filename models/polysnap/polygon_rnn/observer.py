@@ -13,7 +13,7 @@ from polysnap.cache import ByteCache
 from polysnap.frame import Frame
 from polysnap.options import Options
 from polysnap.polygon_rnn.crop import GRID, SIDE, Crop
-from polysnap.polygon_rnn.encoder import Encoder
+from polysnap.polygon_rnn.encoder import Encoder, Features
 from polysnap.polygon_rnn.evidence import EvidenceNetwork
 from polysnap.polygon_rnn.hints import Coverage, HintBatch, Hints, coverage, shrunk
 from polysnap.polygon_rnn.runtime import mixed_precision
@@ -22,6 +22,9 @@ from polysnap.shapes import Mask, Points, Polygon
 
 CLICK_CACHE_BYTES = 8 << 20
 MAX_ZOOMS = 3
+UNSURE = 0.82
+"""A box with a lower score is worth the time of a second look. Four fifths of what looking twice gains is there."""
+CLOSE_CONTEXT, CLOSE_CONTEXT_PIXELS, CLOSE_STRETCH = 1.15, 8, 1.5
 TOO_WIDE = 2.0
 """A crop this many times the side that its object needs is worth encoding again."""
 
@@ -70,11 +73,27 @@ class Observer:
         self._after_clicks = ByteCache[Evidence](CLICK_CACHE_BYTES, lambda evidence: 3 * evidence.logits.nbytes)
 
     def look(self, frame: Frame, crop: Crop, hints: Hints, options: Options) -> Evidence:
-        features, device = self.encoder.features(frame, crop), self.encoder.device
+        evidence = Evidence(crop, hints, *self._ask(self.encoder.features(frame, crop), hints))
+        if evidence.score < UNSURE and hints.box is not None and hints.is_first:
+            evidence = self._with_second_look(frame, evidence, crop.to_pixels(hints.box))
+        return replace(evidence, logits=self.adviser.adjusted(frame, evidence, options)) if self.adviser else evidence
+
+    def _ask(self, features: Features, hints: Hints) -> tuple[NDArray[np.float32], float]:
+        device = self.encoder.device
         with torch.inference_mode(), mixed_precision(device):
             logits, score = self.network(features, HintBatch.of([hints], device))
-        evidence = Evidence(crop, hints, logits[0].cpu().numpy(), score.item())
-        return replace(evidence, logits=self.adviser.adjusted(frame, evidence, options)) if self.adviser else evidence
+        return logits[0].cpu().numpy(), score.item()
+
+    def _with_second_look(self, frame: Frame, first: Evidence, box: Points) -> Evidence:
+        """The mean with a closer, mirrored view, in which the network makes other mistakes."""
+        low, high = np.clip([box.min(0), box.max(0)], 0, frame.size)
+        size = np.maximum(high - low, (high - low).max() / CLOSE_STRETCH) * CLOSE_CONTEXT + CLOSE_CONTEXT_PIXELS
+        low, high = np.clip([low + high - size, low + high + size], 0, np.multiply(frame.size, 2)).round() // 2
+        crop = Crop(*map(int, low), *map(int, high - low))
+        features = self.encoder(np.ascontiguousarray(crop.cut(frame.rgb)[:, ::-1]))
+        mirrored, score = self._ask(features, Hints(box=crop.to_unit(box) * (-1, 1) + (1, 0)))
+        logits = _warped(np.ascontiguousarray(mirrored[:, ::-1]), crop, first.crop, GRID, outside=-8)
+        return replace(first, logits=(first.logits + logits) / 2, score=(first.score + score) / 2)
 
     def observe(self, frame: Frame, prompt: Prompt, options: Options) -> Evidence | None:
         """None if the prompt points at nothing."""

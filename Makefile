@@ -16,6 +16,7 @@ lint: .venv/.installed-dev $(PLUGIN)/node_modules/.package-lock.json
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+	.venv/bin/lint-imports
 	npm run --prefix $(PLUGIN) check
 
 install: .venv/.installed-dev .venv-label-studio/.installed .venv-ml/.installed $(PLUGIN)/node_modules/.package-lock.json

@@ -5,7 +5,6 @@ python benchmarks/rgbd_clicks.py SET [SET ...] [--provider auto] [--plain] [--no
 
 import argparse
 import json
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -13,29 +12,15 @@ import numpy as np
 from rgbd_sets import Example, coco_examples
 
 import polysnap
-from polysnap import Click, Frame, Mask, Options, Prompt
+from polysnap import Frame, Mask, Options
+from polysnap.evaluation.clicks import GOAL, MAX_CLICKS, click_ious
+from polysnap.evaluation.drags import steps_to
 from polysnap.geometry import iou
-from polysnap.rgbd.arrays import Flags, distance_inside
+from polysnap.rgbd.arrays import Flags
 from polysnap.rgbd.nearest import nearest_object
 
-MAX_CLICKS, GOAL = 10, 0.85
 RIGHT_IOU, TIE = 0.5, 1.02
 """The nearest object is right if it overlaps an outlined one whose depth is within a tie of the nearest."""
-
-
-def click_until_good(answer: Callable[[Prompt], Mask | None], truth: Flags) -> list[float]:
-    """The IoU after each click, which goes to the middle of the largest error."""
-    mask, unclicked = np.zeros_like(truth), np.ones_like(truth)
-    clicks: list[Click] = []
-    ious: list[float] = []
-    while len(ious) < MAX_CLICKS and max(ious, default=0) < GOAL:
-        room = np.array([distance_inside(np.pad(error, 1))[1:-1, 1:-1] for error in (truth > mask, mask > truth)])
-        surplus, y, x = np.unravel_index((room * unclicked).argmax(), room.shape)
-        unclicked[y, x] = False
-        clicks.append(Click(float(x) + 0.5, float(y) + 0.5, not surplus))
-        mask = pixels_of(answer(Prompt(clicks=tuple(clicks))), truth)
-        ious.append(iou(mask, truth))
-    return ious
 
 
 def pixels_of(mask: Mask | None, like: Flags) -> Flags:
@@ -62,16 +47,16 @@ def main() -> None:
         for example in coco_examples(folder):
             frame = Frame(example.frame.rgb) if arguments.no_depth else example.frame
             answer = partial(provider.mask, frame, options=options)
-            runs += [click_until_good(answer, truth) for truth in example.masks]
+            runs += [click_ious(answer, truth) for truth in example.masks]
             if frame.depth is not None:
                 nearest.append(nearest_is_right(example, nearest_object(frame, options)))
-        counts = [len(ious) for ious in runs]
+        counts = [steps_to(GOAL, ious, MAX_CLICKS) for ious in runs]
         report = {
             "set": folder.name,
             "objects": len(runs),
             "clicks_to_85": round(float(np.mean(counts)), 2),
             "standard_error": round(float(np.std(counts) / np.sqrt(len(counts))), 2),
-            "iou_1": round(float(np.mean([ious[0] for ious in runs])), 3),
+            "iou_1": round(float(np.mean([ious[1] for ious in runs])), 3),
             "nearest_right": f"{sum(nearest)} of {len(nearest)}",
         }
         print(json.dumps(report))

@@ -1,6 +1,5 @@
 """Frames with their true masks, for the RGB-D scripts beside this file."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,16 +26,13 @@ class Example:
 
 def coco_examples(folder: Path) -> Iterator[Example]:
     """`folder` holds an `instances.json`, whose images may have a `depth_file_name`."""
-    records = json.loads((folder / "instances.json").read_bytes())["images"]
-    depth_names = {folder / record["file_name"]: record.get("depth_file_name") for record in records}
     by_image: dict[Path, list[Instance]] = defaultdict(list)
     for instance in read_coco(folder):
         if instance.area >= MIN_AREA:
             by_image[instance.image].append(instance)
-    for image, instances in by_image.items():
-        name = depth_names[image]
-        depth = read_depth((folder / name).read_bytes(), instances[0].size) if name else None
-        yield Example(Frame(instances[0].rgb(), depth), [instance.mask() for instance in instances])
+    for first, *others in by_image.values():
+        depth = read_depth(first.depth.read_bytes(), first.size) if first.depth else None
+        yield Example(Frame(first.rgb(), depth), [instance.mask() for instance in (first, *others)])
 
 
 def synthetic_example(seed: int, photos: list[Picture]) -> Example:

@@ -16,7 +16,6 @@ from ls_backend.regions import Size
 from polysnap import Box, PolysnapError
 from polysnap.datasets import CocoFile, load_coco
 from polysnap.datasets.coco_file import Record
-from polysnap.datasets.instance import check_size, upright_size
 from polysnap.geometry import signed_area
 from polysnap.shapes import Points
 
@@ -84,13 +83,7 @@ class _Conversion:
             raise PolysnapError(
                 f"{' and '.join(sorted(names[file])[:2])} both lead to {file}. Make the names relative."
             )
-        size = upright_size(file)
-        try:
-            stated = int(image.get("width") or size[0]), int(image.get("height") or size[1])
-        except (TypeError, ValueError, OverflowError):
-            raise PolysnapError(f"The width and height given for {file} are not whole numbers.") from None
-        check_size(file, size, stated)
-        depth = self.finder.image_path(image, "depth_file_name") if image.get("depth_file_name") else None
+        file, size, depth = self.finder.picture(image)
         return Picture(file, size, depth), size
 
     def _targets(self, indices: list[int], picture: Picture, size: Size) -> Iterator[Target]:

@@ -27,8 +27,8 @@ class Provider(Protocol):
 
 # By name, so that importing polysnap does not import torch.
 PROVIDERS = {
-    "auto": "polysnap.rgbd.fusion:auto_provider",
-    "polygon-rnn": "polysnap.polygon_rnn.provider:learned_provider",
+    "auto": "polysnap.learned:with_depth",
+    "polygon-rnn": "polysnap.learned:from_weights",
     "fcm-eccl": "polysnap.rgbd.provider:FcmEcclProvider",
 }
 WITHOUT_WEIGHTS = {"fcm-eccl"}

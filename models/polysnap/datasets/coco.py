@@ -9,7 +9,7 @@ import numpy as np
 from pycocotools import mask as coco_masks
 
 from polysnap.datasets.coco_file import CocoFile, Record, load_coco
-from polysnap.datasets.instance import Instance, check_size, rings_to_rle, upright_size
+from polysnap.datasets.instance import Instance, check_size, rings_to_rle
 from polysnap.errors import PolysnapError
 from polysnap.shapes import Points
 
@@ -31,7 +31,7 @@ def read_coco(path: Path) -> list[Instance]:
         with _naming(f"{coco.path}: annotations[{index}]"):
             image = _referred(annotation, "image_id", images)
             if str(image["id"]) not in pictures:
-                pictures[str(image["id"])] = _picture(coco, image)
+                pictures[str(image["id"])] = _Picture(str(image["file_name"]).replace("\\", "/"), *coco.picture(image))
             _, file, size, depth = pictures[str(image["id"])]
             category = str(_referred(annotation, "category_id", categories)["name"])
             if isinstance(segmentation, dict):
@@ -70,18 +70,6 @@ def _referred(annotation: Record, key: str, records: dict[str, Record]) -> Recor
     if str(annotation.get(key)) not in records:
         raise PolysnapError(f"Its {key} is {annotation.get(key)}, which the file does not list.")
     return records[str(annotation[key])]
-
-
-def _picture(coco: CocoFile, image: Record) -> _Picture:
-    file = coco.image_path(image)
-    size = upright_size(file)
-    try:
-        stated = int(image.get("width") or size[0]), int(image.get("height") or size[1])
-    except (TypeError, ValueError, OverflowError):
-        raise PolysnapError(f"The width and height given for {file} are not whole numbers.") from None
-    check_size(file, size, stated)
-    depth = coco.image_path(image, "depth_file_name") if image.get("depth_file_name") else None
-    return _Picture(str(image["file_name"]).replace("\\", "/"), file, size, depth)
 
 
 def _check_distinct(coco: CocoFile, pictures: Iterable[_Picture]) -> None:

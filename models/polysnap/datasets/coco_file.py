@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from polysnap.datasets.instance import check_size, upright_size
 from polysnap.datasets.json_file import load_json
 from polysnap.errors import PolysnapError
 
@@ -26,6 +27,17 @@ class CocoFile:
         endings = [Path(*name.parts[start:]) for start in range(len(name.parts) if is_foreign else 1)]
         places = (folder / ending for ending in endings for folder in self._image_folders())
         return next((place for place in places if _is_file(place)), self.path.parent / name)
+
+    def picture(self, image: Record) -> tuple[Path, tuple[int, int], Path | None]:
+        """A record's file, its (width, height), checked against the record, and its depth file."""
+        file = self.image_path(image)
+        size = upright_size(file)
+        try:
+            stated = int(image.get("width") or size[0]), int(image.get("height") or size[1])
+        except (TypeError, ValueError, OverflowError):
+            raise PolysnapError(f"The width and height given for {file} are not whole numbers.") from None
+        check_size(file, size, stated)
+        return file, size, self.image_path(image, "depth_file_name") if image.get("depth_file_name") else None
 
     def _image_folders(self) -> list[Path]:
         here = self.path.absolute().parent

@@ -11,9 +11,8 @@ from polysnap.polygon_rnn.crop import Crop
 from polysnap.polygon_rnn.decoding import Decoder
 from polysnap.polygon_rnn.encoder import shared_encoder
 from polysnap.polygon_rnn.observer import Evidence, Observer
-from polysnap.polygon_rnn.weights import DEFAULT_RECIPE, default_path, load_weights, recipe_of
+from polysnap.polygon_rnn.weights import load_weights
 from polysnap.prompts import Drag, Prompt
-from polysnap.providers import Provider
 from polysnap.shapes import Mask, Polygon
 
 
@@ -49,13 +48,3 @@ class PolygonRnnProvider:
     def decoder(self, frame: Frame, evidence: Evidence, options: Options) -> Decoder:
         features = self.observer.encoder.features(frame, evidence.crop)
         return Decoder(self.networks.rnn, features, evidence, options.detail)
-
-
-def learned_provider(weights: Path | None = None) -> Provider:
-    """The model of the recipe that wrote the weights."""
-    weights = weights or default_path()
-    if recipe_of(weights) == DEFAULT_RECIPE:
-        return PolygonRnnProvider(weights)
-    from polysnap.paper.provider import PaperProvider
-
-    return PaperProvider(weights)

@@ -1,6 +1,5 @@
-"""The `auto` provider: the learned model's evidence, joined with the depth segmenter's."""
+"""The learned model's evidence, joined with the depth segmenter's."""
 
-from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,11 +12,9 @@ from safetensors.numpy import load_file
 from polysnap.frame import Frame
 from polysnap.options import Options
 from polysnap.polygon_rnn.crop import GRID, Crop
-from polysnap.polygon_rnn.observer import Evidence, Observer
-from polysnap.polygon_rnn.provider import PolygonRnnProvider
+from polysnap.polygon_rnn.observer import Evidence
 from polysnap.prompts import Box, Click
-from polysnap.providers import Provider, load
-from polysnap.rgbd.arrays import Floats, blur, distance_inside, squash
+from polysnap.rgbd.arrays import Flags, Floats, blur, distance_inside, squash
 from polysnap.rgbd.eccl import places_in_box, superpixel_at
 from polysnap.rgbd.logistic import Coefficients, log_odds, stack_cues
 from polysnap.rgbd.preparation import prepare
@@ -46,14 +43,6 @@ class Opinion:
         return np.asarray(logits + self.trust * (proposed - logits), np.float32)
 
 
-def auto_provider(weights: Path | None = None) -> Provider:
-    """Shares its networks with `polygon-rnn`, so that a server holds them once."""
-    provider = copy(load("polygon-rnn", weights))
-    if isinstance(provider, PolygonRnnProvider):  # The paper's model has no evidence for depth to join.
-        provider.observer = Observer(provider.observer.encoder, provider.observer.network, DepthAdviser())
-    return provider
-
-
 class DepthAdviser:
     def glance(self, frame: Frame, clicks: Points, options: Options) -> Points:
         nothing = np.empty((0, 2))
@@ -64,7 +53,8 @@ class DepthAdviser:
         if scene.surface is None or _depth_trust(scene.surface.known, scene.support, taken) < 1:
             return nothing
         x, y, width, height = cv2.boundingRect(taken.view(np.uint8))
-        return (np.array([[-GLANCE_MARGIN], [1 + GLANCE_MARGIN]]) * (width, height) + (x, y)) / scene.view.scale
+        corners = np.array([[-GLANCE_MARGIN], [1 + GLANCE_MARGIN]]) * (width, height) + (x, y)
+        return np.asarray(corners / scene.view.scale)
 
     def adjusted(self, frame: Frame, evidence: Evidence, options: Options) -> NDArray[np.float32]:
         opinion = depth_opinion(frame, evidence, options)
@@ -159,7 +149,7 @@ def _side_by_depth(log_depth: Floats, belief: Floats) -> Floats:
     return np.asarray((outside - inside) / (outside + inside + 0.02))
 
 
-def _depth_trust(known: Floats, support: Floats, region: Floats) -> float:
+def _depth_trust(known: Floats | Flags, support: Floats, region: Floats | Flags) -> float:
     """Glass reads as holes or as the table behind it, and sunlight as holes. There, colour decides alone."""
     seen = (region * known * (1 - support)).sum() / (region.sum() + 1e-6)
     # Holes all round an object mark a struggling sensor, whose readings in between are poor too.

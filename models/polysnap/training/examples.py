@@ -77,7 +77,8 @@ def _surroundings(instance: Instance) -> tuple[Image, Image]:
     window = np.s_[max(0, y - margin) : y + height + margin, max(0, x - margin) : x + width + margin]
     scale = min(1, LARGEST_SIDE / max(levels[window].shape))
     size = np.ceil(np.multiply(levels[window].shape[::-1], scale)).astype(int).tolist()
-    rgb, levels = (np.asarray(cv2.resize(each[window], size, interpolation=cv2.INTER_AREA)) for each in (rgb, levels))
+    shrunk = (cv2.resize(each[window], size, interpolation=cv2.INTER_AREA) for each in (rgb, levels))
+    rgb, levels = (np.asarray(each, np.uint8) for each in shrunk)
     return rgb, levels
 
 

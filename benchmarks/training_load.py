@@ -17,7 +17,8 @@ import requests
 from backend_load import CUP, TESTS, Bench
 
 from ls_backend.admin.backends import backends_of
-from ls_backend.demo.projects import create_project, photo_tasks
+from ls_backend.admin.projects import create_project
+from ls_backend.demo.projects import photo_tasks
 from ls_backend.demo.servers import free_port, run_backend, run_label_studio
 from ls_backend.learning.files import lock_holder
 from ls_backend.learning.store import Store

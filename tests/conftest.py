@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from ls_backend.demo.projects import create_project, sample
+from ls_backend.admin.projects import create_project
+from ls_backend.demo.projects import sample
 from ls_backend.demo.servers import free_port, run_backend, run_label_studio
 from ls_backend.plugin import write_plugin
 from ls_backend.ready_configs import ready_config

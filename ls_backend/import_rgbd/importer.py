@@ -7,9 +7,9 @@ from typing import Any
 
 import typer
 
+from ls_backend.admin.projects import create_project
 from ls_backend.api import File, LabelStudio
 from ls_backend.config import Kind, Routing, parse_config
-from ls_backend.demo.projects import create_project
 from ls_backend.import_rgbd.files import convert
 from ls_backend.import_rgbd.pairing import Pair, pair_files
 from ls_backend.ready_configs import ready_config

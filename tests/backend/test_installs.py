@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import requests
 
-from ls_backend.demo.projects import create_project
+from ls_backend.admin.projects import create_project
 from ls_backend.demo.servers import free_port, serving
 from ls_backend.learning.store import MODEL_VERSION, ProjectInfo, Scores, Store
 from ls_backend.ready_configs import ready_config

@@ -6,9 +6,9 @@ import trustme
 from moto.server import ThreadedMotoServer
 from typer.testing import CliRunner
 
+from ls_backend.admin.projects import create_project
 from ls_backend.api import LabelStudio
 from ls_backend.cli import app
-from ls_backend.demo.projects import create_project
 from ls_backend.demo.servers import free_port
 from ls_backend.media import frames
 from ls_backend.ready_configs import ready_config

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ls_backend import api as api_module
-from ls_backend.demo.projects import create_project
+from ls_backend.admin.projects import create_project
 from ls_backend.learning import job
 from ls_backend.learning.files import lock_holder
 from ls_backend.learning.store import MODEL_VERSION, ProjectInfo, Store

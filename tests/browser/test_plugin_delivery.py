@@ -6,9 +6,10 @@ import pytest
 import requests
 from typer.testing import CliRunner
 
+from ls_backend.admin.projects import create_project
 from ls_backend.api import LabelStudio
 from ls_backend.cli import app
-from ls_backend.demo.projects import create_project, sample
+from ls_backend.demo.projects import sample
 from ls_backend.demo.servers import free_port
 from ls_backend.plugin import write_plugin
 from ls_backend.ready_configs import ready_config

@@ -73,7 +73,18 @@ class Repair(Job):
         return Answer(region.reshaped(repaired, frame.size), pinned)
 
 
+@dataclass(frozen=True)
+class Preparation(Job):
+    """Any job leaves its picture fetched and decoded, which on a large photo takes longer than the model."""
+
+    def run(self, provider: Provider, frame: Frame) -> Answer:
+        return Answer()
+
+
 def interactive_jobs(context: Context, task: Task, config: LabelConfig) -> list[Job]:
+    if picture := context.prepare:
+        outputs = config.tools(picture.to_name, Kind.POLYGON, Kind.BRUSH)
+        return [Preparation(tag, Place(picture.to_name, picture.item_index), ()) for tag in outputs[:1]]
     if edit := context.vertex_edit:
         region = _region_named(edit.region_id, context.result, Kind.POLYGON)
         return [Repair(_tag_of(region, config), region.place, (region,), edit)]

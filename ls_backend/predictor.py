@@ -27,6 +27,8 @@ from polysnap import Box, Frame, PolysnapError, Prompt, Provider
 from polysnap.providers import PROVIDERS
 
 INTERACTIVE_REQUESTS, BATCH_REQUESTS = 24, 12
+KINDS = {"prepare": "prepare", "vertex_edit": "drag"}
+"""What the log calls a request, by the key in its context."""
 
 log = logging.getLogger("polysnap")
 
@@ -59,18 +61,19 @@ class Predictor:
             return self._answer_batch(request, model, trace)
         if len(request.tasks) != 1:
             raise PolysnapError("An interactive request must hold exactly one task.")
-        trace.facts["kind"] = "drag" if request.context.get("vertex_edit") else "prompt"
-        with self._interactive.admitted():
-            answer = partial(self._answer_interactive, request, model, trace)
+        trace.facts["kind"] = kind = next((KINDS[key] for key in KINDS if request.context.get(key)), "prompt")
+        lane = self._batch if kind == "prepare" else self._interactive  # Nobody waits for a preparation.
+        with lane.admitted():
+            answer = partial(self._answer_interactive, request, model, lane, trace)
             return [{"result": [], **_reporting_errors(answer, trace)}]
 
-    def _answer_interactive(self, request: PredictRequest, model: Model, trace: Trace) -> Json:
+    def _answer_interactive(self, request: PredictRequest, model: Model, lane: Lane, trace: Trace) -> Json:
         with refusing_bad("prompt"):
             context = Context.model_validate(request.context)
         task = _parse_task(request.tasks[0])
         trace.facts["task"] = task.id or 0
         config = parse_config(request.label_config)
-        return self._answer(interactive_jobs(context, task, config), task, config, model, self._interactive, trace)
+        return self._answer(interactive_jobs(context, task, config), task, config, model, lane, trace)
 
     def _answer_batch(self, request: PredictRequest, model: Model, trace: Trace) -> list[Any]:
         """Label Studio never asks again about a task that has a prediction, even an empty one.

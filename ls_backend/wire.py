@@ -82,12 +82,18 @@ class Refine(BaseModel):
     result: Results
 
 
+class Picture(BaseModel):
+    to_name: Name
+    item_index: Index | None = None
+
+
 class Context(BaseModel):
     result: Results = []
     complete: bool = False
     """Whether `result` is all the prompts of its objects, and none that are used up. Only the plugin knows."""
     vertex_edit: VertexEdit | None = None
     refine: Refine | None = None
+    prepare: Picture | None = None
 
 
 class PointValue(BaseModel):

@@ -91,6 +91,8 @@ interface Tool {
 interface ImageTag {
   type: string;
   name: string;
+  /** The index of the picture that is showing. 0 unless the tag has a list. */
+  currentImage: number;
   /** The regions of the image that is showing. */
   regs: Region[];
   stageRef?: KonvaStage | null;

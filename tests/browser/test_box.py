@@ -11,8 +11,8 @@ import shapely
 import shapely.affinity
 from PIL import Image
 
-from ls_backend.media.pictures import decode_picture
 from ls_backend.ready_configs import ready_config
+from polysnap.pictures import decode_picture
 from support.editor import ANNOTATION, IMAGE
 from support.wire import BLUE, GREEN, RED, encoded, iou, picture
 

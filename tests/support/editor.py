@@ -7,6 +7,10 @@ IMAGE = f"[...({ANNOTATION}?.names.values() ?? [])].find(tag => tag.type === 'im
 TOOLS = f"{IMAGE}.getToolsManager()"
 
 
+def is_prompt(request):
+    return "interactive-annotating" in request.url and "prepare" not in request.post_data_json["context"]
+
+
 class Editor:
     def __init__(self, page, studio):
         self.page, self.studio = page, studio
@@ -85,7 +89,7 @@ class Editor:
 
     def backend_call(self):
         """`with editor.backend_call() as call:` waits at the end of the block for the reply, `call.value`."""
-        return self.page.expect_response("**/interactive-annotating*")
+        return self.page.expect_response(lambda response: is_prompt(response.request))
 
     def results(self, *types):
         """The open annotation as Label Studio would save it, limited to `types` if any are given."""

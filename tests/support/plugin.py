@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from PIL import Image
 
-from support.editor import ANNOTATION
+from support.editor import ANNOTATION, is_prompt
 
 SQUARE = [[30, 30], [60, 30], [60, 60], [30, 60]]
 PIN_COLOUR = (255, 149, 0)
@@ -86,7 +86,7 @@ def box_then_drag(editor):
 
 
 def request_sent(editor):
-    return editor.page.expect_request("**/interactive-annotating*")
+    return editor.page.expect_request(is_prompt)
 
 
 def press(editor, keys):

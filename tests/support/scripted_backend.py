@@ -16,7 +16,7 @@ class ScriptedBackend:
 
     def __init__(self):
         self.version = "polysnap-scripted"
-        self.contexts = []
+        self.contexts, self.announced = [], []
         self.answer = scripted_answer
         self.may_answer = Event()
         self.may_answer.set()
@@ -33,6 +33,9 @@ class ScriptedBackend:
         context = request.get("params", {}).get("context")
         if not context:
             return {"model_version": self.version, "results": [{"result": []}]}
+        if picture := context.get("prepare"):
+            self.announced.append(picture)
+            return {"results": [{"result": []}]}
         self.contexts.append(context)
         self.may_answer.wait()
         return {"results": [self.answer(context)]}

@@ -64,6 +64,15 @@ export async function ask(annotation, context, consequence) {
 }
 
 /**
+ * Has the backend fetch and decode a picture while the annotator is still looking at it.
+ * @param {{to_name: string, item_index: number}} picture
+ */
+export function announce(picture) {
+  // The first prompt meets the same failure, and shows it.
+  predict(store().task.id, { prepare: picture }).catch(() => {});
+}
+
+/**
  * @param {number} task
  * @param {object} context
  * @returns {Promise<Result[]>}

@@ -49,7 +49,7 @@ export function checkEditor(annotation) {
     expectMembers(
       "image",
       image,
-      `regs activeStates getToolsManager setSkipInteractions fixZoomedCoords zoomOriginalCoords
+      `regs currentImage activeStates getToolsManager setSkipInteractions fixZoomedCoords zoomOriginalCoords
        canvasToInternalX canvasToInternalY internalToCanvasX internalToCanvasY`,
     );
   }

@@ -11,5 +11,4 @@ PERCENT = 1000  # Regions may reach outside the image, but not by ten times its 
 DOWNLOAD_BYTES = 200 * MEGABYTE
 DOWNLOAD_SECONDS = 30
 REDIRECTS = 5
-PIXELS = 100_000_000
 BATCH_SECONDS = 60  # Label Studio throws a whole batch away after 100.

@@ -12,6 +12,7 @@ RUN_MINUTES = 80
 class Recipe(StrEnum):
     default = "default"
     paper = "paper"
+    paper_quick = "paper-quick"
 
 
 def train(
@@ -19,7 +20,9 @@ def train(
         list[Path] | None, typer.Argument(help="COCO files, Label Studio exports or Cityscapes folders.")
     ] = None,
     project: Annotated[int | None, typer.Option(min=1, help="Fine-tune on this Label Studio project instead.")] = None,
-    recipe: Annotated[Recipe, typer.Option(help="`paper` is the 2017 model.")] = Recipe.default,
+    recipe: Annotated[
+        Recipe, typer.Option(help="`paper` is the 2017 model. `paper-quick` freezes its VGG.")
+    ] = Recipe.default,
     minutes: Annotated[
         float | None, typer.Option(min=0, help=f"[default: {RUN_MINUTES}, or for a project POLYSNAP_TRAINING_MINUTES]")
     ] = None,
@@ -57,4 +60,4 @@ def _train_on_files(
     instances = [instance for source in data for instance in read_instances(source)]
     if recipe == Recipe.default:
         return run.train(instances, folder, minutes, seed, start)
-    return paper.train(instances, folder, minutes, seed)
+    return paper.train(instances, folder, minutes, seed, quick=recipe == Recipe.paper_quick)

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import typer
+from rich.console import Console
+from rich.progress import track
 
 from ls_backend.admin.projects import create_project
 from ls_backend.api import File, LabelStudio
@@ -46,7 +48,8 @@ def import_folders(api: LabelStudio, colour: Path, depth: Path, project: int | N
 
 
 def _tasks(pairs: dict[str, Pair], disparity: bool) -> Iterator[Task]:
-    for name, pair in pairs.items():
+    console = Console(stderr=True)
+    for name, pair in track(pairs.items(), "Importing", console=console, disable=not console.is_terminal):
         try:
             files = convert((pair.photo.name, pair.photo.read_bytes()), pair.depth.read_bytes(), disparity)
         except (PolysnapError, OSError) as error:

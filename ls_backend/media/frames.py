@@ -20,9 +20,9 @@ from numpy.typing import NDArray
 from ls_backend import limits
 from ls_backend.media.addresses import url_for
 from ls_backend.media.download import Downloader
-from ls_backend.media.pictures import decode_picture
 from polysnap import Frame, PolysnapError
 from polysnap.cache import ByteCache
+from polysnap.pictures import decode_picture
 from polysnap.rgbd.depth_files import read_depth
 
 FRESH_SECONDS = 20

@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 
 from polysnap.errors import PolysnapError
 
+MAX_PIXELS = 100_000_000
+"""Of a picture or a depth file."""
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:

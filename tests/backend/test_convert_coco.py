@@ -95,7 +95,7 @@ def test_bad_images_and_boxes_are_named_and_a_second_run_does_only_those(fake, t
 
     run = convert(*saved(coco, tmp_path))
     assert run.exit_code == 1 and "Skipped: 18" in run.stdout
-    causes = ["1.png does not exist", "2.png cannot be used", "3.png is 200 x 100", "absent.png cannot be read"]
+    causes = ["1.png does not exist", "2.png cannot be used", "3.png is 200 x 100", "absent.png does not exist"]
     for cause in [*causes, "annotation 50 of", "between 0 and 1", "negative", "annotation 61 of", "image 99 of"]:
         assert cause in run.stderr
     assert converted(tmp_path)["annotations"][:18] == coco["annotations"][:18]

@@ -55,7 +55,7 @@ def test_depth_alone_gives_the_nearest_object():
     ("arguments", "message"),
     [
         ("a.png", "Say what to outline"),
-        ("b.png --point 1,1", "b.png cannot be read"),
+        ("b.png --point 1,1", "b.png does not exist"),
         ("depth.npy --point 1,1", "depth.npy cannot be used"),
         ("a.png --point 1,1 --depth a.png", "colour-mapped"),
         ("a.png --box 1,2,3", "is not X,Y,WIDTH,HEIGHT"),

@@ -107,7 +107,7 @@ def test_two_foreign_paths_never_share_one_photo(file):
     ("annotation", "image", "cause"),
     [
         ({}, {"file_name": "b.jpg"}, r"b\.jpg does not exist"),
-        ({}, {"file_name": "instances.json"}, "cannot be read as an image"),
+        ({}, {"file_name": "instances.json"}, "is not a JPEG"),
         ({}, {"file_name": None}, r'images\[0\] has no "file_name"'),
         ({}, {"id": 2}, "two images have the id 2"),
         ({}, {"width": 120, "height": 80}, "is 60 x 40 pixels, but its outlines are for 120 x 80"),

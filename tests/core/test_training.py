@@ -60,6 +60,19 @@ def test_a_run_from_nothing_starts_at_sams_own_answers(coco, tmp_path):
     assert json.loads((tmp_path / "curves.jsonl").read_text().splitlines()[0])["box"] > 0.9
 
 
+@pytest.mark.parametrize("content", [b"", b"PK\x03\x04 cut off", b"not a checkpoint"])
+def test_a_damaged_checkpoint_is_named_and_kept(coco, tmp_path, content):
+    (tmp_path / "evidence.pt").write_bytes(content)
+    result = CliRunner().invoke(app, ["train", str(coco), "--out", str(tmp_path), "--minutes=0.001"])
+    assert result.exit_code == 1 and "evidence.pt is damaged" in result.output
+    assert (tmp_path / "evidence.pt").read_bytes() == content
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_training(coco):
+    result = CliRunner().invoke(app, ["train", str(coco), "--out", str(coco / "instances.json")])
+    assert result.exit_code == 1 and "cannot be written to" in result.output
+
+
 @pytest.mark.parametrize("arguments", [[], ["--project=1", "data"], ["--project=1", "--recipe=paper"]])
 def test_train_wants_files_or_a_project(arguments):
     result = CliRunner().invoke(app, ["train", *arguments])

@@ -6,18 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
 from pycocotools import mask as coco_masks
 
-from polysnap.errors import PolysnapError
+from polysnap import pictures
+from polysnap.errors import PolysnapError, naming
 from polysnap.shapes import Points
 
 HELD_OUT_SHARE = 0.06
-QUARTER_TURNS = (5, 6, 7, 8)
-"""The EXIF orientations that swap width and height."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +46,10 @@ class Instance:
         return zlib.crc32(self.image.name.encode()) % 1000 < 1000 * HELD_OUT_SHARE
 
     def rgb(self) -> NDArray[np.uint8]:
-        rgb = cv2.imread(str(self.image), cv2.IMREAD_COLOR_RGB)
-        if rgb is None:
-            raise PolysnapError(f"{self.image} cannot be read as an image.")
+        with naming(self.image):
+            rgb = pictures.decode_picture(self.image.read_bytes())
         check_size(self.image, (rgb.shape[1], rgb.shape[0]), self.size)
-        return np.asarray(rgb)
+        return rgb
 
     def mask(self) -> NDArray[np.bool_]:
         return np.ascontiguousarray(coco_masks.decode(self.rle), dtype=np.bool_)
@@ -65,16 +61,9 @@ def rings_to_rle(rings: Sequence[Points], size: tuple[int, int]) -> Any:
 
 
 def upright_size(image: Path) -> tuple[int, int]:
-    """(width, height) as a viewer shows it, from the header alone."""
-    try:
-        with Image.open(image) as opened:
-            # Asked for EXIF that its header lacks, Pillow would decode a whole PNG.
-            orientation = opened.getexif().get(ExifTags.Base.Orientation) if "exif" in opened.info else None
-            return (opened.height, opened.width) if orientation in QUARTER_TURNS else opened.size
-    except FileNotFoundError:
-        raise PolysnapError(f"The image {image} does not exist.") from None
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise PolysnapError(f"{image} cannot be read as an image: {error}") from None
+    """(width, height) as a viewer shows it."""
+    with naming(image), image.open("rb") as file:
+        return pictures.upright_size(file)
 
 
 def check_size(image: Path, found: tuple[int, int], outlined: tuple[int, int]) -> None:

@@ -31,7 +31,7 @@ REACH = 25.0
 VERTEX_PRICE, LEAST_GAIN = 0.0002, 0.0001
 """In IoU: what the evidence must promise for each vertex that a repair replaces, and for any repair at all."""
 LEAST_FAVOUR = 0.25
-"""How sure the evidence must be, from 0 to 1, of the area that changes hands. Below it, repairs harm as often as not."""
+"""How sure the evidence must be, from 0 to 1, of the area that changes hands. Below it, half the repairs harm."""
 MAX_UNTANGLED = 12
 
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from polysnap.errors import PolysnapError
+from polysnap.frame import MAX_PIXELS
 
-MAX_PIXELS = 100_000_000
 ASPECT_TOLERANCE = 0.02
 SATURATION = (2047, 4095, 32767, 65504, 65535)
 """The top of 11, 12, 15 and 16 bits and of half floats, which sensors write for "out of range"."""

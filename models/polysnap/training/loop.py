@@ -5,12 +5,14 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Protocol
 
 import torch
 from rich.progress import Progress
 from torch import Tensor, nn
 
+from polysnap.errors import PolysnapError
 from polysnap.training.processes import averaged, is_leader
 
 CHECKPOINT_SECONDS, VALIDATION_SECONDS = 60, 480
@@ -42,11 +44,7 @@ def run_stage(stage: Stage, minutes: float, folder: Path) -> None:
     optimiser = stage.optimiser()
     checkpoint, step, seconds = folder / f"{stage.name}.pt", 0, 0.0
     if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        stage.network.load_state_dict(saved["network"])
-        for part, state in zip(optimiser.parts, saved["optimisers"], strict=True):
-            part.load_state_dict(state)
-        step, seconds = saved["step"], saved["seconds"]
+        step, seconds = _resume(stage, optimiser, checkpoint)
     losses: list[float] = []
 
     def after_step(step: int, now: float, loss: float) -> None:
@@ -68,6 +66,19 @@ def run_stage(stage: Stage, minutes: float, folder: Path) -> None:
     with Progress(disable=not is_leader()) as progress:
         task = progress.add_task(stage.name, total=60 * minutes, completed=int(seconds))
         take_steps(stage, optimiser, 60 * minutes, after_step, step, seconds)
+
+
+def _resume(stage: Stage, optimiser: Optimiser, checkpoint: Path) -> tuple[int, float]:
+    """The steps taken and the seconds spent so far."""
+    try:
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        stage.network.load_state_dict(saved["network"])
+        for part, state in zip(optimiser.parts, saved["optimisers"], strict=True):
+            part.load_state_dict(state)
+        return saved["step"], saved["seconds"]
+    except (OSError, EOFError, LookupError, RuntimeError, ValueError, UnpicklingError) as error:
+        advice = "Delete it, or choose another --out, to start afresh."
+        raise PolysnapError(f"The checkpoint {checkpoint} is damaged or from another release. {advice}") from error
 
 
 def take_steps(

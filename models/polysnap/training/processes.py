@@ -12,6 +12,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, distributed
 
+from polysnap.errors import PolysnapError
 from polysnap.polygon_rnn import runtime
 
 
@@ -19,7 +20,11 @@ from polysnap.polygon_rnn import runtime
 def joined_run(folder: Path, seed: int) -> Iterator[tuple[torch.device, Generator]]:
     """This process's device, and its own stream of random numbers. Torch gets the same seed in every process."""
     runtime.tune_process()
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "curves.jsonl").touch()  # Now, and not after the first minute of training.
+    except OSError as error:
+        raise PolysnapError(f"{folder} cannot be written to: {error.strerror}.") from None
     device, rank = runtime.best_device(), 0
     if distributed.is_torchelastic_launched():
         cv2.setNumThreads(1)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from ls_backend.media.pictures import decode_picture
 from polysnap import PolysnapError
+from polysnap.pictures import decode_picture
 from support.wire import encoded, picture
 
 RGB = picture((60, 1100))  # Taller than two strips.

@@ -1,16 +1,18 @@
 """Image files to the pixels that the browser shows."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from io import BytesIO
 from threading import Lock
+from typing import BinaryIO
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from ls_backend import limits
-from polysnap import PolysnapError
+from polysnap.errors import PolysnapError
+from polysnap.frame import MAX_PIXELS
 
 Pixels = NDArray[np.uint8]
 
@@ -26,13 +28,28 @@ _TRANSPOSED = (5, 6, 7, 8)
 
 def decode_picture(content: bytes) -> Pixels:
     """Upright RGB, (height, width, 3), with transparency shown on white."""
-    too_large = f"It is over the limit of {limits.PIXELS // 1_000_000} megapixels."
+    with _opened(BytesIO(content)) as image:
+        is_large = image.width * image.height > LARGE_PIXELS
+        with _large_picture if is_large else nullcontext():
+            return _upright_rgb(image, content)
+
+
+def upright_size(file: BinaryIO) -> tuple[int, int]:
+    """(width, height) as `decode_picture` gives it, from the header alone."""
+    with _opened(file) as image:
+        # Asked for EXIF that its header lacks, Pillow would decode a whole PNG.
+        is_turned = "exif" in image.info and _orientation(image) in _TRANSPOSED
+        return (image.height, image.width) if is_turned else image.size
+
+
+@contextmanager
+def _opened(file: BinaryIO) -> Iterator[Image.Image]:
+    too_large = f"It is over the limit of {MAX_PIXELS // 1_000_000} megapixels."
     try:
-        with Image.open(BytesIO(content), formats=FORMATS) as image:
-            if image.width * image.height > limits.PIXELS:
+        with Image.open(file, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
                 raise PolysnapError(too_large)
-            with _large_picture if image.width * image.height > LARGE_PIXELS else nullcontext():
-                return _upright_rgb(image, content)
+            yield image
     except PolysnapError:
         raise
     except Image.DecompressionBombError:
@@ -41,9 +58,13 @@ def decode_picture(content: bytes) -> Pixels:
         raise PolysnapError("It is damaged, or is not a JPEG, PNG, WebP, AVIF, GIF, BMP or TIFF file.") from None
 
 
-def _upright_rgb(image: Image.Image, content: bytes) -> Pixels:
+def _orientation(image: Image.Image) -> int:
     # Pillow turns a TIFF itself, and browsers ignore the orientation of a WebP.
-    orientation = 1 if image.format in ("TIFF", "WEBP") else image.getexif().get(ExifTags.Base.Orientation, 1)
+    return 1 if image.format in ("TIFF", "WEBP") else image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _upright_rgb(image: Image.Image, content: bytes) -> Pixels:
+    orientation = _orientation(image)
     rgb = _stored_rgb(image, content)
     image.close()  # Frees Pillow's copy before turning makes another.
     if orientation in _FLIP_CODES:

@@ -121,3 +121,10 @@ def test_a_negative_click_takes_a_neighbour_out_of_a_region(model):
 def test_a_wrong_array_is_named(rgb):
     with pytest.raises(PolysnapError, match="uint8 of shape"):
         Frame(rgb)
+
+
+def test_clicks_are_obeyed_against_the_picture(model):
+    truth, outside, inside = disc(200, 150, 80), (200, 245), (205, 155)
+    clicks = Click(190, 150), Click(170, 130), Click(230, 170), Click(*outside), Click(*inside, False)
+    pixels = model.mask(painted(truth), Prompt(clicks=clicks)).in_frame(*truth.shape[::-1])
+    assert pixels[outside[::-1]] and not pixels[inside[::-1]]

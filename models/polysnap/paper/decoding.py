@@ -36,9 +36,11 @@ class Pen:
             fed = torch.tensor([fed_after(self.cells)], device=self._networks.device)
             logits, self._state = self._networks.recurrent.step(self._gates, fed, self._state)
         chances = logits[0].softmax(0).cpu().numpy()
-        self.choice = int(chances.argmax())
-        near = [END] if self.choice == END else np.flatnonzero(chessboard(np.arange(END), self.choice) <= NEAR)
-        self._confidences.append(min(1.0, float(chances[near].sum())))
+        # A vertex is taught spread over the cells near it and the end token is not, so it is their sum that competes.
+        likeliest = int(chances[:END].argmax())
+        near = chances[:END][chessboard(np.arange(END), likeliest) <= NEAR].sum()
+        self.choice = END if chances[END] > near else likeliest
+        self._confidences.append(min(1.0, float(max(near, chances[END]))))
 
     @property
     def confidence(self) -> float:

@@ -32,6 +32,7 @@ VERTEX_PRICE, LEAST_GAIN = 0.0002, 0.0001
 """In IoU: what the evidence must promise for each vertex that a repair replaces, and for any repair at all."""
 LEAST_FAVOUR = 0.25
 """How sure the evidence must be, from 0 to 1, of the area that changes hands. Below it, half the repairs harm."""
+AGREEING_RUN, AGREEING_CELLS = 3, 0.7
 MAX_UNTANGLED = 12
 
 
@@ -163,6 +164,11 @@ def _rejoin(old: Points, boundary: Points, turn: int, worth: Worth, reach: float
     boundary = boundary[: 3 * len(boundary) // 4]
     goals = old[1 : 2 + np.count_nonzero(distances_along(old)[1:-1] < reach)]
     exits = pairwise_distances(goals, boundary).argmin(1)
+    # Where the outline has come back to the boundary the wrong stretch is over, though more vertices might fit closer.
+    agrees = np.hypot(*worth.crop.to_unit(goals).T - worth.crop.to_unit(boundary[exits]).T) * GRID < AGREEING_CELLS
+    runs = np.flatnonzero(np.convolve(agrees, np.ones(AGREEING_RUN))[: len(goals)] == AGREEING_RUN)
+    count = min([len(goals), *runs + 1])
+    goals, exits = goals[:count], exits[:count]
     by_boundary = worth.of_sides(old[:1], boundary[:1]) + worth.along(boundary)[exits]
     by_boundary += worth.of_sides(boundary[exits], goals)
     gains = turn * (by_boundary - worth.along(old)[1 : len(goals) + 1]) - VERTEX_PRICE * np.arange(len(goals))

@@ -14,7 +14,7 @@ from PIL import Image
 from ls_backend.ready_configs import ready_config
 from polysnap.pictures import decode_picture
 from support.editor import ANNOTATION, IMAGE
-from support.wire import BLUE, GREEN, RED, encoded, iou, picture
+from support.wire import BLUE, GREEN, RED, brush, encoded, iou, outline, picture
 
 # The coffee in the photo of a cup: an ellipse, in percent.
 COFFEE = shapely.affinity.scale(shapely.Point(47.6, 35.5).buffer(1), 14.4, 13)
@@ -68,6 +68,19 @@ def test_a_box_becomes_a_polygon_that_is_exported(editor, label_studio, backend,
     assert iou(shape, COFFEE) > 0.8
     assert labels["value"]["labels"] == ["Object"]
     assert_exports_hold_only_the_coffee(label_studio, project)
+
+
+def test_masks_and_polygons_with_shared_labels_are_in_the_brush_export(label_studio, backend, new_project):
+    project = new_project(backend)
+    results = [*brush(RED), *outline(GREEN, label="Person")]
+    label_studio.api.call("POST", f"/api/tasks/{project.tasks[0]}/annotations", json={"result": results})
+    (text,) = (text for name, text in exported(label_studio, project, "BRUSH_TO_COCO").items() if ".json" in name)
+    coco = json.loads(text)
+    names = {category["id"]: category["name"] for category in coco["categories"]}
+    corners = {names[each["category_id"]]: each["bbox"][:2] for each in coco["annotations"]}
+    assert corners == {"Object": [20, 20], "Person": [80, 30]}
+    assert len(json.loads(exported(label_studio, project, "COCO")["result.json"])["annotations"]) == 1
+    assert any(text for name, text in exported(label_studio, project, "YOLO").items() if name.startswith("labels/"))
 
 
 def test_without_the_plugin_and_with_labels_for_each_shape(stock_editor, label_studio, backend, new_project):

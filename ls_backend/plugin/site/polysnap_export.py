@@ -1,4 +1,4 @@
-"""Label Studio's COCO and YOLO exports take every shape with shared `Labels` for a rectangle, and drop polygons."""
+"""Label Studio's COCO and YOLO exports take every shape with shared `Labels` for a rectangle, and drop the others."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,29 +6,33 @@ from typing import Any
 
 from label_studio_sdk.converter.converter import Converter
 
-
-def keep_polygons_in_exports() -> None:
-    for name in ("convert_to_coco", "convert_to_yolo"):
-        setattr(Converter, name, _reading_polygon_labels(getattr(Converter, name)))
+LABEL_KEYS = {"points": "polygonlabels", "rle": "brushlabels"}
+"""By the key that holds the shape."""
 
 
-def _reading_polygon_labels(convert: Callable[..., Any]) -> Callable[..., Any]:
+def keep_shapes_in_exports() -> None:
+    Converter.convert = _with_labels_by_shape(Converter.convert)  # type: ignore[method-assign]
+
+
+def _with_labels_by_shape(convert: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(convert)
-    def repaired(converter: Any, *arguments: Any, **options: Any) -> Any:
+    def repaired(converter: Any, source: Any, target: Any, format: Any, *arguments: Any, **options: Any) -> Any:
         read = converter.annotation_result_from_task
-        converter.annotation_result_from_task = lambda task: map(_as_polygon_labels, read(task))
+        if "COCO" in str(format) or "YOLO" in str(format):
+            converter.annotation_result_from_task = lambda task: map(_relabelled, read(task))
         try:
-            return convert(converter, *arguments, **options)
+            return convert(converter, source, target, format, *arguments, **options)
         finally:
             converter.annotation_result_from_task = read
 
     return repaired
 
 
-def _as_polygon_labels(item: dict[str, Any]) -> dict[str, Any]:
+def _relabelled(item: dict[str, Any]) -> dict[str, Any]:
     """The item is the converter's own copy, so the annotation does not change."""
     for values in item["output"].values():
         for value in values:
-            if "points" in value and "labels" in value:
-                value["polygonlabels"] = value.pop("labels")
+            for shape, key in LABEL_KEYS.items():
+                if shape in value and "labels" in value:
+                    value[key] = value.pop("labels")
     return item

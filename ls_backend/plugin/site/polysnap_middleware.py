@@ -8,7 +8,7 @@ from pathlib import Path
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import escape
-from polysnap_export import keep_polygons_in_exports
+from polysnap_export import keep_shapes_in_exports
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -17,7 +17,7 @@ APP_SETTINGS_TAG = b'<script id="app-settings"'
 
 
 def serve_plugin(get_response: Handler) -> Handler:
-    keep_polygons_in_exports()
+    keep_shapes_in_exports()
     folder = Path(__file__).with_name("polysnap_scripts")
     scripts = {f"/polysnap/{file.name}": file.read_bytes() for file in folder.glob("*.js")}
     plugin_tag = f'<script type="module" src="{escape(settings.HOSTNAME)}/polysnap/main.js"></script>'.encode()

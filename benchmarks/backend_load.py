@@ -1,7 +1,5 @@
-"""The backend's own cost, and how it holds under load. Starts `polysnap serve` and prints one JSON line.
+"""The backend's memory under load. Starts `polysnap serve` and prints one JSON line.
 
-python benchmarks/backend_load.py overhead   # one annotator: the time outside the model, from the log lines
-python benchmarks/backend_load.py team       # eight annotators at once, while /health is polled
 python benchmarks/backend_load.py soak       # memory over 5,000 prompts on 500 images
 python benchmarks/backend_load.py large      # peak memory with eight annotators on 48-megapixel photos
 
@@ -77,30 +75,16 @@ def percentiles(milliseconds):
     return dict(zip(("median", "p95", "max"), np.percentile(milliseconds, [50, 95, 100]).round(2), strict=True))
 
 
-def overhead(bench):
-    bench.add_photos(1)
-    round_trips = np.array(bench.annotate(0, rounds=50))[1::3] * 1000
-    stages = np.array(re.findall(r'"drag".* model_ms=(\S+) total_ms=(\S+)', bench.log.read_text()), float)
-    return {
-        "drag_round_trip_ms": percentiles(round_trips),
-        "drag_in_app_outside_model_ms": percentiles(stages[:, 1] - stages[:, 0]),
-    }
-
-
-def team(bench, size=(640, 480), rounds=10):
-    bench.add_photos(8, size)
+def large(bench):
+    bench.add_photos(8, (8000, 6000))
     health = []
     with ThreadPoolExecutor(8) as pool:
-        work = [pool.submit(bench.annotate, photo, rounds) for photo in range(8)]
+        work = [pool.submit(bench.annotate, photo, rounds=1) for photo in range(8)]
         while not all(each.done() for each in work):
             health.append(requests.get(f"{bench.url}/health").elapsed.total_seconds() * 1000)
             time.sleep(0.05)
     prompts = np.concatenate([each.result() for each in work]) * 1000
     return {"prompt_ms": percentiles(prompts), "health_ms": percentiles(health), "peak_mb": bench.peak_mb()}
-
-
-def large(bench):
-    return team(bench, (8000, 6000), rounds=1)
 
 
 def soak(bench):
@@ -114,7 +98,7 @@ def soak(bench):
 
 
 def main():
-    modes = {mode.__name__: mode for mode in (overhead, team, soak, large)}
+    modes = {mode.__name__: mode for mode in (soak, large)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("mode", choices=modes)
     parser.add_argument("--fake", action="store_true")

@@ -10,7 +10,7 @@ from ls_backend.config import Kind, LabelConfig, Tag
 from ls_backend.pending import PendingObject, pending_objects
 from ls_backend.regions import Output, Place, Region, regions_in
 from ls_backend.wire import Context, Json, Result, Task, VertexEdit
-from polysnap import Frame, Mask, Polygon, PolysnapError, Prompt, Provider
+from polysnap import Drag, Frame, Mask, Polygon, PolysnapError, Prompt, Provider
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,19 @@ class Preparation(Job):
     """Any job leaves its picture fetched and decoded, which on a large photo takes longer than the model."""
 
     def run(self, provider: Provider, frame: Frame) -> Answer:
+        for region in self.sent:
+            if isinstance(shape := region.shape(frame.size), Polygon):
+                # A rehearsal leaves in the provider's cache all that a real drag will need.
+                x, y = shape.points.mean(axis=0).tolist()
+                provider.repair(frame, Drag(shape.points, 0, (x, y)), self.tag.options)
         return Answer()
 
 
 def interactive_jobs(context: Context, task: Task, config: LabelConfig) -> list[Job]:
     if picture := context.prepare:
         outputs = config.tools(picture.to_name, Kind.POLYGON, Kind.BRUSH)
-        return [Preparation(tag, Place(picture.to_name, picture.item_index), ()) for tag in outputs[:1]]
+        selected = tuple(regions_in(context.result)[:1])
+        return [Preparation(tag, Place(picture.to_name, picture.item_index), selected) for tag in outputs[:1]]
     if edit := context.vertex_edit:
         region = _region_named(edit.region_id, context.result, Kind.POLYGON)
         return [Repair(_tag_of(region, config), region.place, (region,), edit)]

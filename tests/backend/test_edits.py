@@ -89,3 +89,8 @@ def test_a_click_refines_a_brush_in_place(client, provider):
 def test_a_bad_brush_is_reported(client, stream):
     painted = region("paint", "brush", "brush", {"format": "rle", "rle": stream})
     assert "brush mask" in client.ask(point(GREEN), refine={"region_id": "paint", "result": painted})["error"]
+
+
+def test_preparing_for_a_selected_polygon_rehearses_a_drag_and_answers_nothing(client, provider):
+    assert client.ask(polygon(SQUARE), prepare={"to_name": "image"})["result"] == []
+    assert provider.last_call[1].points.tolist() == [[20, 20], [60, 20], [70, 70], [20, 60]]

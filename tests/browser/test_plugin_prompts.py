@@ -267,7 +267,7 @@ def test_each_image_of_a_task_has_its_own_objects(editor, scripted, start):
         (result["type"], result["item_index"], len(result["value"].get("points", []))) for result in editor.results()
     ]
     assert regions == [("polygon", 0, 4), ("brush", 1, 0), ("polygon", 1, 5)]
-    assert scripted.announced == [{"to_name": "image", "item_index": index} for index in (0, 1)]
+    assert scripted.announced == [(0, []), (1, []), (1, ["polygon"])]
 
 
 def test_rectangles_that_are_real_labels_stay_beside_the_tags_that_connect_adds(editor, scripted, start):

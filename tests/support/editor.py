@@ -20,10 +20,12 @@ class Editor:
         self.wait_until_ready()
 
     def wait_until_ready(self):
-        self.wait_for(f"{IMAGE}?.currentImageEntity?.imageLoaded && {IMAGE}.stageRef && !Htx.isLoading")
-        # The canvas is resized a few times after the image loads.
+        # The canvas is resized a few times after the image loads, and may be replaced.
+        layout = f"""() => (image => image?.currentImageEntity?.imageLoaded && !Htx.isLoading && image.stageRef
+            && JSON.stringify([image.stageRef.content.getBoundingClientRect(), image.stageRef.getAbsoluteTransform()])
+        )({IMAGE})"""
         before = None
-        while before != (now := (self.on_screen((0, 0)), self.on_screen((100, 100)))):
+        while before != (now := self.page.wait_for_function(layout, polling=50).json_value()):
             before = now
             self.page.wait_for_timeout(400)
 

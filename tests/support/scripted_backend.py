@@ -34,7 +34,7 @@ class ScriptedBackend:
         if not context:
             return {"model_version": self.version, "results": [{"result": []}]}
         if picture := context.get("prepare"):
-            self.announced.append(picture)
+            self.announced.append((picture["item_index"], [result["type"] for result in context["result"]]))
             return {"results": [{"result": []}]}
         self.contexts.append(context)
         self.may_answer.wait()

@@ -64,12 +64,13 @@ export async function ask(annotation, context, consequence) {
 }
 
 /**
- * Has the backend fetch and decode a picture while the annotator is still looking at it.
- * @param {{to_name: string, item_index: number}} picture
+ * Has the backend get ready while the annotator is still looking.
+ * @param {ImageTag} image
+ * @param {Result[]} result The selected polygon, if there is one.
  */
-export function announce(picture) {
+export function announce({ name, currentImage }, result) {
   // The first prompt meets the same failure, and shows it.
-  predict(store().task.id, { prepare: picture }).catch(() => {});
+  predict(store().task.id, { prepare: { to_name: name, item_index: currentImage }, result }).catch(() => {});
 }
 
 /**

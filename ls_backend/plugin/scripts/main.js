@@ -10,7 +10,7 @@ import { imagesOf, openAnnotation, store } from "./editor.js";
 import { refreshMarks } from "./marks.js";
 import { hideHint, showHint, showMessage } from "./messages.js";
 import { notePress, noteRelease } from "./pointer.js";
-import { announcePictures } from "./preparing.js";
+import { announceWhatShows } from "./preparing.js";
 import { rememberPrompt, removeLeftoverPrompts } from "./prompts.js";
 import { clearUndoneMasks, isPrompt } from "./regions.js";
 import { letPointThrough, settleSuggestions, suggestAnswer } from "./suggesting.js";
@@ -103,7 +103,7 @@ const answerPrompt = guard((annotation, /** @type {Region} */ prompt) => {
 
 const refresh = guard((annotation) => {
   noteChoice();
-  announcePictures(annotation);
+  announceWhatShows(annotation);
   followSelection(annotation);
   settleSuggestions(annotation);
   refreshMarks(annotation, guard);

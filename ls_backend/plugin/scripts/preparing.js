@@ -1,17 +1,23 @@
-// Tells the backend which pictures are showing, so that the first prompt on a large one does not wait for it.
+// Tells the backend of each picture that shows and each polygon that is selected, ahead of the first gesture on it.
 
 import { announce } from "./backend.js";
 import { imagesOf, store } from "./editor.js";
+import { isPolygon, resultsOf } from "./regions.js";
 
 /** @type {Map<string, string>} By Image tag. Not kept by annotation, of which the editor makes several for a task. */
-const lastAnnounced = new Map();
+const lastPictures = new Map();
+let lastPolygon = "";
 
 /** @param {Annotation} annotation */
-export function announcePictures(annotation) {
+export function announceWhatShows(annotation) {
   if (!store().autoAnnotation) return;
-  for (const { name, currentImage } of imagesOf(annotation)) {
-    const picture = `${store().task.id}/${currentImage}`;
-    if (lastAnnounced.get(name) !== picture) announce({ to_name: name, item_index: currentImage });
-    lastAnnounced.set(name, picture);
+  for (const image of imagesOf(annotation)) {
+    const picture = `${store().task.id}/${image.currentImage}`;
+    if (lastPictures.get(image.name) !== picture) announce(image, []);
+    lastPictures.set(image.name, picture);
   }
+  const [region, ...others] = annotation.selectedRegions;
+  if (!region || others.length > 0 || !isPolygon(region) || region.id === lastPolygon) return;
+  lastPolygon = region.id;
+  announce(region.object, resultsOf(region));
 }

@@ -101,10 +101,8 @@ def interactive_jobs(context: Context, task: Task, config: LabelConfig) -> list[
         region = _region_named(refine.region_id, refine.result, Kind.POLYGON, Kind.BRUSH)
         own_prompts = [prompt for prompt in prompts if prompt.place == region.place]
         return [Refinement(_tag_of(region, config), region.place, (region, *own_prompts))] if own_prompts else []
-    if context.complete:  # The draft could only mislead, with boxes that failed or regions that were undone.
-        task = Task(data=task.data)
     jobs: list[Job] = []
-    for pending in pending_objects(prompts, task, config):
+    for pending in pending_objects(prompts, task, config, context.complete):
         output = Output.for_prompt(config, pending.lead)
         jobs.append(NewObject(output.tag, output.place, (pending.lead, *pending.points), pending, output))
     return jobs

@@ -3,8 +3,8 @@
 With Auto-Accept off, every request repeats all prompts still on the image, used or not. So a region's id is made of
 marks of the prompts that it answers, and a saved region then shows which prompts are used up.
 
-Drafts can be five seconds old. Each further point therefore gives a new id: accepting the answer may add a region,
-but never replaces one that the annotator has edited since.
+Drafts can be five seconds old. Each further point or box therefore gives new ids: accepting the answer may add a
+region, but never replaces one that the annotator has edited since.
 """
 
 import hashlib
@@ -25,6 +25,8 @@ BOX_REACH = 0.15
 class PendingObject:
     box: Region | None = None
     points: tuple[Region, ...] = ()
+    newer_box: Region | None = None
+    """The newest box, where this one was sent again only because that was drawn."""
 
     @property
     def lead(self) -> Region:
@@ -33,13 +35,18 @@ class PendingObject:
 
     @property
     def region_id(self) -> str:
-        return "-".join(_mark(prompt.id) for prompt in (self.box, *self.points[-1:]) if prompt)
+        names = [prompt.id for prompt in (self.box, *self.points[-1:]) if prompt]
+        return "-".join(map(_mark, [*names, f"before {self.newer_box.id}"] if self.newer_box else names))
 
 
-def pending_objects(prompts: list[Region], task: Task, config: LabelConfig) -> list[PendingObject]:
+def pending_objects(prompts: list[Region], task: Task, config: LabelConfig, complete: bool) -> list[PendingObject]:
+    """`complete` vouches that no prompt is used up or missing."""
+    if complete:  # The draft could only mislead, with boxes that failed or regions that were undone.
+        task = Task(data=task.data)
     saved = [result for each in (*task.drafts, *task.annotations) for result in each.raw_results()]
     used = {mark for result in saved for mark in str(result.get("id")).split("-")}
-    objects = [PendingObject(box) for box in prompts if box.kind is Kind.RECTANGLE and _mark(box.id) not in used]
+    sent = [box for box in prompts if box.kind is Kind.RECTANGLE and _mark(box.id) not in used]
+    objects = [PendingObject(box, newer_box=None if complete or box is sent[-1] else sent[-1]) for box in sent]
 
     points_by_place: dict[Place, list[Region]] = {}
     for point in prompts:

@@ -54,6 +54,15 @@ def test_a_stale_draft_never_leads_to_replacing_a_region(client):
     assert len({shapes(answer)[0]["id"] for answer in answers}) == 4
 
 
+def test_a_new_box_never_replaces_the_region_of_an_earlier_one(client):
+    """That region may have been accepted and edited too lately to be in the draft."""
+    prompts = [box(RED, "a"), box(GREEN, "b"), box(BLUE, "c")]
+    answers = [shapes(client.ask([each for prompt in prompts[:count] for each in prompt])) for count in (1, 2, 3)]
+    assert len({result["id"] for answer in answers for result in answer}) == 6
+    accepted = answers[-1][:1]
+    assert len(shapes(client.ask([each for prompt in prompts for each in prompt], draft=accepted))) == 2
+
+
 def test_rectangles_that_are_not_this_objects_prompt_are_left_alone(client, provider):
     config = ready_config().replace("<Polygon", '<Rectangle name="real" toName="image"/><Polygon')
     for saved in (

@@ -81,7 +81,7 @@ def test_several_boxes_get_stable_distinct_ids(client):
     found = shapes(client.ask([result for prompt in prompts for result in prompt]))
     assert all(iou(result, truth) > 0.95 for result, truth in zip(found, [RED, GREEN, BLUE], strict=True))
     assert len({result["id"] for result in found} | {"a", "b", "c"}) == 6
-    (moved,) = shapes(client.ask(box(RED, "b")))
+    (moved,) = shapes(client.ask([*prompts[0], *box(RED, "b"), *prompts[2]]))[1:2]
     assert moved["id"] == found[1]["id"]
 
 

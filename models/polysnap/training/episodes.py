@@ -40,9 +40,9 @@ class Round:
 
 def first_round(example: Example, random: Generator) -> Round:
     draw = random.random()
-    if example.box is None or draw < 0.09:
+    if example.box is None or draw < 0.16:
         return click_round(Round(example, Hints()), np.zeros_like(example.mask), random)
-    if draw < 0.17 and (round_ := drag_round(Round(example, Hints()), annotator.spoiled(example.mask, random), random)):
+    if draw < 0.24 and (round_ := drag_round(Round(example, Hints()), annotator.spoiled(example.mask, random), random)):
         return round_
     box = (
         annotator.draw_box(example.mask, annotator.CAREFUL, random) / TRUTH_SIDE if example.is_careful else example.box
@@ -53,7 +53,7 @@ def first_round(example: Example, random: Generator) -> Round:
 def next_round(last: Round, answer: Pixels, random: Generator) -> Round | None:
     if iou(answer, last.example.mask) > GOOD_ENOUGH:
         return None
-    drag_chance, click_chance = {"box": (0.4, 0.05), "drag": (0.65, 0), "click": (0, 0.55)}[last.kind]
+    drag_chance, click_chance = {"box": (0.4, 0.05), "drag": (0.65, 0), "click": (0, 0.65)}[last.kind]
     draw = random.random()
     if draw < drag_chance:
         if last.kind == "box" and random.random() < REDRAWN_SHARE:

@@ -128,3 +128,9 @@ def test_clicks_are_obeyed_against_the_picture(model):
     clicks = Click(190, 150), Click(170, 130), Click(230, 170), Click(*outside), Click(*inside, False)
     pixels = model.mask(painted(truth), Prompt(clicks=clicks)).in_frame(*truth.shape[::-1])
     assert pixels[outside[::-1]] and not pixels[inside[::-1]]
+
+
+def test_a_click_takes_one_of_several_lookalikes(model):
+    one, others = disc(100, 150, 60), disc(300, 150, 30) | disc(270, 50, 40)
+    mask = model.mask(painted(one | others), Prompt(clicks=(Click(100, 150),)))
+    assert iou(mask.in_frame(400, 300), one) > 0.95

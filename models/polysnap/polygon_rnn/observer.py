@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from polysnap.cache import ByteCache
 from polysnap.frame import Frame
 from polysnap.options import Options
+from polysnap.polygon_rnn.clicks import obeying_clicks
 from polysnap.polygon_rnn.crop import GRID, SIDE, Crop
 from polysnap.polygon_rnn.encoder import Encoder, Features
 from polysnap.polygon_rnn.evidence import EvidenceNetwork
-from polysnap.polygon_rnn.hints import Coverage, HintBatch, Hints, coverage, shrunk, spots
+from polysnap.polygon_rnn.hints import Coverage, HintBatch, Hints, coverage, shrunk
 from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.prompts import Box, Click, Prompt
 from polysnap.shapes import Mask, Points, Polygon
@@ -25,7 +26,6 @@ MAX_ZOOMS = 3
 UNSURE = 0.82
 """A box with a lower score is worth the time of a second look. Four fifths of what looking twice gains is there."""
 CLOSE_CONTEXT, CLOSE_CONTEXT_PIXELS, CLOSE_STRETCH = 1.15, 8, 1.5
-CLICKED_LOGIT, CLICK_RADIUS = 2, 4
 TOO_WIDE = 2.0
 """A crop this many times the side that its object needs is worth encoding again."""
 
@@ -77,7 +77,7 @@ class Observer:
         evidence = Evidence(crop, hints, *self._ask(self.encoder.features(frame, crop), hints))
         if evidence.score < UNSURE and hints.box is not None and hints.is_first:
             evidence = self._with_second_look(frame, evidence, crop.to_pixels(hints.box))
-        evidence = replace(evidence, logits=_obeying_clicks(evidence.logits, hints))
+        evidence = replace(evidence, logits=obeying_clicks(evidence.logits, hints))
         return replace(evidence, logits=self.adviser.adjusted(frame, evidence, options)) if self.adviser else evidence
 
     def _ask(self, features: Features, hints: Hints) -> tuple[NDArray[np.float32], float]:
@@ -153,16 +153,6 @@ class Observer:
             margin = 0.1 * np.ptp(found, axis=0) + max(crop.width, crop.height) / GRID
             crop = Crop.around(np.vstack([found - margin, found + margin]), frame.size)
         return evidence
-
-
-def _obeying_clicks(logits: NDArray[np.float32], hints: Hints) -> NDArray[np.float32]:
-    """The network can outvote a click, but to the annotator that is a click that did nothing."""
-    for points, sign in ((hints.positives, 1), (hints.negatives, -1)):
-        for point in points:
-            column, row = (point * GRID).astype(int).clip(0, GRID - 1)
-            if (lack := CLICKED_LOGIT - sign * logits[row, column]) > 0:
-                logits = logits + sign * lack / 2 * spots(point[None], CLICK_RADIUS)
-    return logits
 
 
 def _suits(crop: Crop, points: Points, frame: Frame) -> bool:

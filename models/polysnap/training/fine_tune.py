@@ -20,7 +20,8 @@ HELD_OUT_SHARE, MOST_HELD_OUT, FEWEST_OBJECTS = 0.2, 60, 5
 LEAST_GAIN = 0.002
 """In IoU. Less is chance, or not worth a new version."""
 PACE = 0.5
-DIET = Diet(synthetic_share=0.0, rounds_per_crop=12)
+DIET = Diet(synthetic_share=0.0, rounds_per_crop=3)
+"""So few objects are soon learnt by heart. At twelve rounds a crop, little more than half as many drags are saved."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from polysnap.polygon_rnn.crop import GRID
+from polysnap.polygon_rnn.crop import cells_at
 from polysnap.polygon_rnn.hints import Hints, spots
 from polysnap.shapes import Points
 
@@ -19,7 +19,7 @@ def obeying_clicks(logits: Logits, hints: Hints) -> Logits:
     """The network can outvote a click, but to the annotator that is a click that did nothing."""
     for points, sign in ((hints.positives, 1), (hints.negatives, -1)):
         for point in points:
-            if (lack := CLICKED_LOGIT - sign * logits[_cells(point)]) > 0:
+            if (lack := CLICKED_LOGIT - sign * logits[cells_at(point)]) > 0:
                 logits = logits + spots(point[None], CLICK_RADIUS) * np.float32(sign * lack / 2)
     is_clicked_afresh = len(hints.positives) and hints.box is None and hints.previous is None
     return _without_lookalikes(logits, hints.positives) if is_clicked_afresh else logits
@@ -28,13 +28,7 @@ def obeying_clicks(logits: Logits, hints: Hints) -> Logits:
 def _without_lookalikes(logits: Logits, clicks: Points) -> Logits:
     """With no box to bound the object, a part far from every clicked one is likelier another of its kind."""
     _, parts = cv2.connectedComponents((logits > 0).view(np.uint8))
-    clicked = np.isin(parts, parts[_cells(clicks)]) & (parts > 0)
+    clicked = np.isin(parts, parts[cells_at(clicks)]) & (parts > 0)
     gaps = cv2.distanceTransform((~clicked).view(np.uint8), cv2.DIST_L2, 3)
     near = np.isin(parts, parts[gaps <= WIDEST_GAP * np.sqrt(clicked.sum())])
     return np.where(near, logits, -np.abs(logits))
-
-
-def _cells(unit: Points) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Rows and columns."""
-    columns, rows = (unit * GRID).astype(np.int64).clip(0, GRID - 1).T
-    return rows, columns

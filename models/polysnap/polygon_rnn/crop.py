@@ -19,6 +19,12 @@ CONTEXT, CONTEXT_PIXELS = 1.2, 12
 SCALES_PER_OCTAVE, POSITIONS_PER_SIDE = 3, 8
 
 
+def cells_at(unit: Points) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The rows and columns of the grid that hold these points, or are nearest to them."""
+    columns, rows = (unit * GRID).astype(np.int64).clip(0, GRID - 1).T
+    return rows, columns
+
+
 @dataclass(frozen=True)
 class Crop:
     """In pixels. Its *unit* coordinates run from 0 to 1 across it."""

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 
 from polysnap.frame import Frame
 from polysnap.options import Options
-from polysnap.polygon_rnn.crop import GRID, Crop
+from polysnap.polygon_rnn.crop import GRID, Crop, cells_at
 from polysnap.polygon_rnn.observer import Evidence
 from polysnap.prompts import Box, Click
 from polysnap.rgbd.arrays import Flags, Floats, blur, distance_inside, squash
@@ -171,6 +171,5 @@ def _reach(evidence: Evidence, belief: Floats, pointed_at: Floats) -> Floats:
 def _around(unit_points: Points, radius: float) -> Floats:
     """1 within half the radius of any point, fading to 0 at one and a half times it."""
     elsewhere = np.ones((GRID, GRID), np.bool_)
-    columns, rows = (unit_points * GRID).astype(int).clip(0, GRID - 1).T
-    elsewhere[rows, columns] = False
+    elsewhere[cells_at(unit_points)] = False
     return (1.5 - distance_inside(elsewhere) / radius).clip(0, 1)

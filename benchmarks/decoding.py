@@ -15,11 +15,10 @@ from scipy.stats import spearmanr
 
 import polysnap
 from polysnap.datasets import read_coco
-from polysnap.geometry import iou, is_simple, pairwise_distances
-from polysnap.outline import rasterise, ring_track, simple_ring
-from polysnap.polygon_rnn.provider import PolygonRnnProvider
+from polysnap.geometry.outlines import rasterise, ring_track, simple_ring
+from polysnap.geometry.rings import iou, is_simple, pairwise_distances
+from polysnap.nn.runtime import mixed_precision
 from polysnap.polygon_rnn.rnn import CELLS, END
-from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.polygon_rnn.walk import MAX_VERTICES, Walk, Window
 from polysnap.training import annotator
 
@@ -84,7 +83,7 @@ def rim(mask, width):
 def main(source, count=300):
     instances = [instance for instance in read_coco(Path(source)) if instance.area >= MIN_AREA]
     random.Random(0).shuffle(instances)
-    model, options, rows, scores = PolygonRnnProvider(), polysnap.Options(), defaultdict(list), []
+    model, options, rows, scores = polysnap.load("polygon-rnn"), polysnap.Options(), defaultdict(list), []
     for seed, instance in enumerate(instances[: int(count)]):
         frame, truth = polysnap.Frame(instance.rgb()), instance.mask()
         low, _, high, _ = annotator.draw_box(truth, 0.05, np.random.default_rng(seed))

@@ -15,7 +15,7 @@ import polysnap
 from polysnap import Frame, Mask, Options
 from polysnap.evaluation.clicks import GOAL, MAX_CLICKS, click_ious
 from polysnap.evaluation.drags import steps_to
-from polysnap.geometry import iou
+from polysnap.geometry.rings import iou
 from polysnap.rgbd.arrays import Flags
 from polysnap.rgbd.nearest import nearest_object
 

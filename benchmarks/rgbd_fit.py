@@ -14,7 +14,7 @@ from rgbd_sets import Example, coco_examples, synthetic_example
 from safetensors.numpy import save
 
 from polysnap import Box, Frame, Mask, Options
-from polysnap.geometry import iou
+from polysnap.geometry.rings import iou
 from polysnap.rgbd.arrays import Flags, Floats
 from polysnap.rgbd.eccl import Selection, click_cues, grow, places_in_box
 from polysnap.rgbd.logistic import COEFFICIENTS_FILE, fit_logistic

@@ -15,13 +15,15 @@ from rgbd_sets import Example, coco_examples, synthetic_example
 from safetensors.numpy import save
 
 from polysnap import Box, Click, Frame, Options, Prompt
-from polysnap.geometry import iou
-from polysnap.polygon_rnn.crop import GRID
-from polysnap.polygon_rnn.observer import Evidence
+from polysnap.geometry.crops import GRID
+from polysnap.geometry.rings import iou
+from polysnap.nn.runtime import best_device
 from polysnap.polygon_rnn.provider import PolygonRnnProvider
+from polysnap.polygon_rnn.weights import load_weights
 from polysnap.rgbd.arrays import Flags, blur
 from polysnap.rgbd.fusion import FUSION_FILE, DepthAdviser, depth_opinion
 from polysnap.rgbd.similarity import Cues
+from polysnap.segmenter.predictor import MaskPrediction
 from polysnap.training import annotator
 
 SEEDS = range(2000, 2030)
@@ -35,10 +37,10 @@ class Recorder(DepthAdviser):
 
     def __init__(self) -> None:
         self.rows, self.truth = Rows(), np.zeros((1, 1), np.bool_)
-        self.provider = PolygonRnnProvider()
+        self.provider = PolygonRnnProvider(load_weights().for_serving(best_device()))
         self.provider.observer.adviser = self
 
-    def adjusted(self, frame: Frame, evidence: Evidence, options: Options) -> NDArray[np.float32]:
+    def adjusted(self, frame: Frame, evidence: MaskPrediction, options: Options) -> NDArray[np.float32]:
         if opinion := depth_opinion(frame, evidence, options):
             crop, whole = evidence.crop, self.truth.astype(np.float32)
             truth = cv2.resize(crop.cut(whole), (GRID, GRID), interpolation=cv2.INTER_AREA).clip(0, 1)

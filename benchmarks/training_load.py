@@ -16,13 +16,13 @@ import numpy as np
 import requests
 from backend_load import CUP, TESTS, Bench
 
-from ls_backend.admin.backends import backends_of
-from ls_backend.admin.projects import create_project
 from ls_backend.demo.projects import photo_tasks
 from ls_backend.demo.servers import free_port, run_backend, run_label_studio
-from ls_backend.learning.files import lock_holder
-from ls_backend.learning.store import Store
-from ls_backend.ready_configs import ready_config
+from ls_backend.locks import lock_holder
+from ls_backend.model_store import Store
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.studio.backends import backends_of
+from ls_backend.studio.projects import create_project
 from support.wire import RED, outline
 
 LABEL_STUDIO = TESTS.parent / ".venv-label-studio"

@@ -1,3 +1,3 @@
-from ls_backend.cli import app
+from ls_backend.commands.cli import app
 
 app(prog_name="polysnap")

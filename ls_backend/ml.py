@@ -7,10 +7,10 @@ from typing import Any
 from flask import request
 from label_studio_ml.model import LabelStudioMLBase
 
-from ls_backend.predictor import Predictor
+from ls_backend.protocol.wire import parse_request
+from ls_backend.server.predictor import Predictor
+from ls_backend.server.trace import Trace
 from ls_backend.settings import Settings
-from ls_backend.trace import Trace
-from ls_backend.wire import parse_request
 
 _first_use = Lock()
 

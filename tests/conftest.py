@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from ls_backend.admin.projects import create_project
 from ls_backend.demo.projects import sample
 from ls_backend.demo.servers import free_port, run_backend, run_label_studio
 from ls_backend.plugin import write_plugin
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.studio.projects import create_project
 
 LABEL_STUDIO = Path(__file__).parent.parent / ".venv-label-studio"
 

@@ -10,11 +10,11 @@ from annotator import clicks_on
 from over_http import backend
 from table import Table
 
-from ls_backend.admin.projects import create_project
 from ls_backend.demo.projects import sample
 from ls_backend.demo.servers import free_port, run_label_studio
 from ls_backend.plugin import write_plugin
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.studio.projects import create_project
 from support.chromium import chromium, logged_in
 from support.editor import ANNOTATION
 from support.plugin import annotate, answered, message, open_with_plugin, polygon_results, press, select_at

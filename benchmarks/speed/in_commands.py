@@ -10,7 +10,7 @@ from annotator import clicks_on
 from over_http import backend
 from table import Table
 
-from ls_backend.api import LabelStudio
+from ls_backend.studio.api import LabelStudio
 
 CONVERTED_PHOTOS = 6
 

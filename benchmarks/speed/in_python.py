@@ -3,7 +3,7 @@ from annotator import tables_by_setup
 
 import polysnap
 from polysnap import Box, Click, Drag, Frame, Prompt
-from polysnap.pictures import decode_picture
+from polysnap.io.pictures import decode_picture
 from polysnap.rgbd.depth_files import read_depth
 from polysnap.rgbd.nearest import nearest_object
 

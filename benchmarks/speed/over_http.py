@@ -8,8 +8,8 @@ import requests
 from annotator import Setup, annotate, tables_by_setup
 from table import Table
 
-from ls_backend.api import LabelStudio
 from ls_backend.demo.servers import free_port, run_backend
+from ls_backend.studio.api import LabelStudio
 from support import wire
 from support.file_server import file_server
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ls_backend.demo.projects import sample
-from polysnap.pictures import decode_picture
+from polysnap.io.pictures import decode_picture
 from support.wire import encoded
 
 SIZES = {"0.3": (640, 480), "2": (1632, 1224), "12": (4000, 3000), "48": (8000, 6000)}

@@ -12,11 +12,11 @@ from ls_backend.convert.journal import Journal, open_journal
 from ls_backend.convert.report import Report
 from ls_backend.convert.runner import Item, Runner
 from ls_backend.convert.work import Method, Outline, Picture, Target, Workers, as_rectangle, in_percent
-from ls_backend.regions import Size
+from ls_backend.protocol.regions import Size
 from polysnap import Box, PolysnapError
 from polysnap.datasets import CocoFile, load_coco
 from polysnap.datasets.coco_file import Record
-from polysnap.geometry import signed_area
+from polysnap.geometry.rings import signed_area
 from polysnap.shapes import Points
 
 

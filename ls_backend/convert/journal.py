@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ls_backend.convert.work import Outline, Target
 from polysnap import Polygon, PolysnapError
+from polysnap.io.atomic import replacing
 
 FORMAT_VERSION = 1
 TABLES = """
@@ -84,19 +85,6 @@ class Journal:
                 os.fsync(file.fileno())
             with self._database:
                 self._database.execute("INSERT OR IGNORE INTO written VALUES (?)", [_digest(partial)])
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A new file's path, which takes the place of `path` when the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(".polysnap-" + hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16])
-    partial.unlink(missing_ok=True)
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _stamp(file: Path) -> tuple[object, ...]:

@@ -12,13 +12,13 @@ from threading import Thread
 import cv2
 
 import polysnap
-from ls_backend.api import LabelStudio
 from ls_backend.convert.work import Answer, Batch, Outline, Picture, Workers
-from ls_backend.learning.store import MODEL_VERSION, Model
 from ls_backend.media.disk import read_frame
 from ls_backend.media.download import Downloader
 from ls_backend.media.frames import Frames
+from ls_backend.model_store import MODEL_VERSION, Model
 from ls_backend.settings import Settings
+from ls_backend.studio.api import LabelStudio
 from polysnap import Frame, PolysnapError, Prompt
 
 MOST_BY_DEFAULT = 4  # Each holds a model, and a container may see far more cores than it may use.
@@ -61,6 +61,7 @@ def _end_with_parent() -> None:
 
 def _answer(settings: Settings, weights: Path | None, batch: Batch) -> Answer:
     provider = polysnap.load(batch.method.provider, weights)
+    polysnap.tune_process()
     try:
         frame = _frame(settings, batch.picture)
         prompts = (Prompt(region.box(frame.size)) for region in batch.prompts())

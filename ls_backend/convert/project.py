@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import partial
 
-from ls_backend.admin.tags import labelled_image, missing_tags, with_tags
-from ls_backend.api import ApiError, LabelStudio
-from ls_backend.config import Kind, LabelConfig, parse_config
 from ls_backend.convert import tasks
 from ls_backend.convert.report import Report
 from ls_backend.convert.runner import Item, Runner
 from ls_backend.convert.tasks import SOURCE_KEY, VERSION, Upgrade
 from ls_backend.convert.work import Outline, Workers
-from ls_backend.wire import Json, Saved
+from ls_backend.protocol.config import Kind, LabelConfig, parse_config
+from ls_backend.protocol.wire import Json, Saved
+from ls_backend.studio.api import ApiError, LabelStudio
+from ls_backend.studio.tags import labelled_image, missing_tags, with_tags
 from polysnap import PolysnapError
 
 

@@ -14,10 +14,10 @@ from urllib3 import Retry
 
 from ls_backend import limits
 from ls_backend.convert.work import Answer, Batch, Outline, Workers
-from ls_backend.pending import PendingObject
-from ls_backend.regions import regions_in
+from ls_backend.protocol.pending import PendingObject
+from ls_backend.protocol.regions import regions_in
+from ls_backend.protocol.wire import Json, Result, refusing_bad
 from ls_backend.settings import Settings, is_server_url
-from ls_backend.wire import Json, Result, refusing_bad
 from polysnap import Polygon, PolysnapError
 
 REQUESTS_BY_DEFAULT = 4  # A replica computes two at a time.

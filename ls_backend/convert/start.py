@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ls_backend.api import LabelStudio
 from ls_backend.convert.coco import convert_coco
 from ls_backend.convert.local import local_workers
 from ls_backend.convert.project import Choices, convert_project
@@ -14,10 +13,11 @@ from ls_backend.convert.remote import remote_workers
 from ls_backend.convert.report import Report
 from ls_backend.convert.work import Method, Workers
 from ls_backend.convert.yolo import YAML_ENDINGS, convert_yolo
-from ls_backend.learning.store import Model, ProjectInfo, Store
+from ls_backend.model_store import Model, ProjectInfo, Store
 from ls_backend.settings import Settings
+from ls_backend.studio.api import LabelStudio
 from polysnap import Options, PolysnapError
-from polysnap.providers import PROVIDERS
+from polysnap.providers.registry import PROVIDERS
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ls_backend.config import KIND_OF_TYPE, Kind, LabelConfig
 from ls_backend.convert.work import Method, Outline, Picture, Target
-from ls_backend.pending import PendingObject
-from ls_backend.regions import Output, Region, regions_in
-from ls_backend.wire import Json, RectangleValue, Result, Saved, refusing_bad
+from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig
+from ls_backend.protocol.pending import PendingObject
+from ls_backend.protocol.regions import Output, Region, regions_in
+from ls_backend.protocol.wire import Json, RectangleValue, Result, Saved, refusing_bad
 from polysnap import PolysnapError
 
 VERSION = "polysnap-convert"

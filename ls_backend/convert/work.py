@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ls_backend.config import Kind
-from ls_backend.regions import Region, Size
-from ls_backend.wire import RectangleValue, Result, refusing_bad
+from ls_backend.protocol.config import Kind
+from ls_backend.protocol.regions import Region, Size
+from ls_backend.protocol.wire import RectangleValue, Result, refusing_bad
 from polysnap import Box, Options, Polygon
 from polysnap.shapes import Points
 

@@ -9,13 +9,14 @@ from functools import lru_cache, partial
 from pathlib import Path
 from unicodedata import normalize
 
-from ls_backend.convert.journal import Journal, journal_path, open_journal, replacing
+from ls_backend.convert.journal import Journal, journal_path, open_journal
 from ls_backend.convert.report import Report
 from ls_backend.convert.runner import Item, Runner
 from ls_backend.convert.work import Method, Outline, Picture, Target, Workers, in_percent
 from ls_backend.convert.yolo_rows import Row
 from polysnap import PolysnapError
 from polysnap.datasets.instance import upright_size
+from polysnap.io.atomic import replacing
 
 IMAGE_ENDINGS = {".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".mpo", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 YAML_ENDINGS = (".yaml", ".yml")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ls_backend.convert.work import Outline, as_rectangle
-from ls_backend.regions import Size
+from ls_backend.protocol.regions import Size
 from polysnap import Box, PolysnapError
-from polysnap.geometry import pairwise_distances
+from polysnap.geometry.rings import pairwise_distances
 from polysnap.shapes import Points
 
 REACH = 2

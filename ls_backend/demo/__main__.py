@@ -7,15 +7,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.request import getproxies_environment
 
-from ls_backend.admin.backends import TITLE, attach, backends_of
-from ls_backend.admin.projects import create_project
-from ls_backend.api import LabelStudio
 from ls_backend.demo.projects import DEMO_PROJECTS
 from ls_backend.demo.servers import free_port, run_backend, run_label_studio
 from ls_backend.plugin import write_plugin
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.studio.api import LabelStudio
+from ls_backend.studio.backends import TITLE, attach, backends_of
+from ls_backend.studio.projects import create_project
 from polysnap import PolysnapError
-from polysnap.polygon_rnn.pretrained import DINO, SAM
+from polysnap.nn.pretrained import DINO, SAM
 
 FOLDER = Path(".demo").absolute()
 LABEL_STUDIO = Path(".venv-label-studio/bin/label-studio")

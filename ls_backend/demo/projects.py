@@ -1,8 +1,8 @@
 from collections.abc import Callable
 from importlib.resources import files
 
-from ls_backend.api import File
 from ls_backend.import_rgbd.files import convert
+from ls_backend.studio.api import File
 
 
 def sample(name: str) -> File:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import requests
 
-from ls_backend.api import LabelStudio
+from ls_backend.studio.api import LabelStudio
 from polysnap import PolysnapError
 
 START_SECONDS = 900  # The first start migrates a database.

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ls_backend.api import File
+from ls_backend.studio.api import File
 from polysnap import PolysnapError
-from polysnap.pictures import decode_picture
+from polysnap.io.pictures import decode_picture
 from polysnap.rgbd.depth_files import check_aspect, decode_depth
 
 UPLOADABLE = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".webp"}

@@ -9,12 +9,12 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from ls_backend.admin.projects import create_project
-from ls_backend.api import File, LabelStudio
-from ls_backend.config import Kind, Routing, parse_config
 from ls_backend.import_rgbd.files import convert
 from ls_backend.import_rgbd.pairing import Pair, pair_files
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.config import Kind, Routing, parse_config
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.studio.api import File, LabelStudio
+from ls_backend.studio.projects import create_project
 from polysnap import PolysnapError
 
 NAME_KEY = "rgbd_file"

@@ -13,8 +13,8 @@ from urllib.parse import unquote
 
 from ls_backend.learning.images import ImageFolder
 from ls_backend.learning.outlines import outlined_pictures
+from ls_backend.protocol.wire import Json
 from ls_backend.settings import Settings
-from ls_backend.wire import Json
 from polysnap import PolysnapError
 from polysnap.datasets import Instance
 from polysnap.datasets.json_file import load_json

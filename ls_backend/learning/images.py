@@ -8,15 +8,15 @@ import cv2
 import numpy as np
 
 from ls_backend import limits
-from ls_backend.api import LabelStudio
 from ls_backend.learning.outlines import OutlinedPicture, Report, reporting
 from ls_backend.media.download import Downloader
 from ls_backend.media.frames import Frames
-from ls_backend.regions import Size
+from ls_backend.protocol.regions import Size
 from ls_backend.settings import Settings
+from ls_backend.studio.api import LabelStudio
 from polysnap import PolysnapError
 from polysnap.datasets import Instance
-from polysnap.pictures import Pixels, decode_picture
+from polysnap.io.pictures import Pixels, decode_picture
 
 FOLDER_BYTES = 2048 * limits.MEGABYTE
 

@@ -16,11 +16,11 @@ from typing import TextIO
 
 import typer
 
-from ls_backend.admin.backends import backends_of
-from ls_backend.api import LabelStudio
-from ls_backend.learning.files import lock_holder, try_lock, using_folder
-from ls_backend.learning.store import MODEL_VERSION, ProjectInfo, Store
+from ls_backend.locks import lock_holder, try_lock, using_folder
+from ls_backend.model_store import MODEL_VERSION, ProjectInfo, Store
 from ls_backend.settings import TRAINING_MINUTES, Settings
+from ls_backend.studio.api import LabelStudio
+from ls_backend.studio.backends import backends_of
 from polysnap import PolysnapError
 
 WORKER = "ls_backend.learning.worker"

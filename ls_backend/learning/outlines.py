@@ -11,9 +11,9 @@ import numpy as np
 from pycocotools import mask as coco_masks
 from pydantic import BaseModel
 
-from ls_backend.config import KIND_OF_TYPE, Kind
-from ls_backend.regions import Place, Region, Size, regions_in
-from ls_backend.wire import Json, Result, Saved, refusing_bad
+from ls_backend.protocol.config import KIND_OF_TYPE, Kind
+from ls_backend.protocol.regions import Place, Region, Size, regions_in
+from ls_backend.protocol.wire import Json, Result, Saved, refusing_bad
 from polysnap import Mask, Polygon, PolysnapError
 from polysnap.datasets.instance import Instance, rings_to_rle
 

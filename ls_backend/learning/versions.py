@@ -2,10 +2,10 @@
 
 import typer
 
-from ls_backend.api import LabelStudio
-from ls_backend.learning.files import lock_holder, using_folder
-from ls_backend.learning.store import BASE, ProjectInfo, ProjectModels, Record, Run, Store, Version
+from ls_backend.locks import lock_holder, using_folder
+from ls_backend.model_store import BASE, ProjectInfo, ProjectModels, Record, Run, Store, Version
 from ls_backend.settings import Settings
+from ls_backend.studio.api import LabelStudio
 from polysnap import PolysnapError
 
 _ROW = "  {:>7}  {:20}  {:>4}  {:>7}  {:>8}  {:>10}  {:>9}  {}"

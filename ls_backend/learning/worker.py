@@ -7,14 +7,14 @@ from itertools import islice
 from threading import Thread
 from typing import Any
 
-from ls_backend.api import LabelStudio
-from ls_backend.config import parse_config
 from ls_backend.learning.images import ImageFolder
 from ls_backend.learning.job import FAILURE, Order
 from ls_backend.learning.outlines import outlined_pictures
-from ls_backend.learning.store import ProjectInfo, Scores, Store
-from ls_backend.wire import Json
-from polysnap import PolysnapError
+from ls_backend.model_store import ProjectInfo, Scores, Store
+from ls_backend.protocol.config import parse_config
+from ls_backend.protocol.wire import Json
+from ls_backend.studio.api import LabelStudio
+from polysnap import PolysnapError, tune_process
 from polysnap.datasets import Instance
 
 MOST_PICTURES = 500  # More than minutes of training can use.
@@ -40,6 +40,8 @@ def learn(order: Order) -> None:
     _say(f"Found {len(instances)} objects on {len(pictures)} images. Training for {order.minutes:g} minutes.")
 
     from polysnap.training.fine_tune import fine_tune  # Only now, so that an empty project is told so at once.
+
+    tune_process()
 
     weights = store.scratch / "trained.safetensors"
     result = fine_tune(instances, current.weights, weights, order.minutes)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from polysnap import Frame
 from polysnap.errors import naming
-from polysnap.pictures import decode_picture
+from polysnap.io.pictures import decode_picture
 from polysnap.rgbd.depth_files import read_depth
 
 

@@ -10,9 +10,9 @@ import requests
 import urllib3
 
 from ls_backend import limits
-from ls_backend.api import TOKEN_ADVICE, LabelStudio, unreachable
 from ls_backend.media.addresses import is_label_studio_media, permitted_addresses
 from ls_backend.media.deadline import DeadlineAdapter, seconds_until
+from ls_backend.studio.api import TOKEN_ADVICE, LabelStudio, unreachable
 from polysnap import PolysnapError
 
 CONNECT_SECONDS = 5

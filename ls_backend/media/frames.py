@@ -21,8 +21,8 @@ from ls_backend import limits
 from ls_backend.media.addresses import url_for
 from ls_backend.media.download import Downloader
 from polysnap import Frame, PolysnapError
-from polysnap.cache import ByteCache
-from polysnap.pictures import decode_picture
+from polysnap.cache import BoundedCache
+from polysnap.io.pictures import decode_picture
 from polysnap.rgbd.depth_files import read_depth
 
 FRESH_SECONDS = 20
@@ -50,7 +50,7 @@ class Frames:
     def __init__(self, downloader: Downloader) -> None:
         self._downloader = downloader
         self._files: LRUCache[str, File] = LRUCache(FILE_CACHE_BYTES, lambda file: _cost(len(file.content)))
-        self._arrays: ByteCache[NDArray[Any]] = ByteCache(ARRAY_CACHE_BYTES, lambda array: _cost(array.nbytes))
+        self._arrays: BoundedCache[NDArray[Any]] = BoundedCache(ARRAY_CACHE_BYTES, lambda array: _cost(array.nbytes))
         self._turns: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
         self._lock = Lock()
 

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Hashable
-from threading import Lock
+from threading import Condition
 from typing import Generic, TypeVar
 
 from cachetools import LRUCache
@@ -7,19 +7,27 @@ from cachetools import LRUCache
 Value = TypeVar("Value")
 
 
-class ByteCache(Generic[Value]):
-    """A thread-safe cache that drops the least recently used values beyond a size in bytes."""
+class BoundedCache(Generic[Value]):
+    """Drops the least recently used values beyond a total size. Threads that miss one key together make it once."""
 
-    def __init__(self, max_bytes: int, size_of: Callable[[Value], int]) -> None:
-        self._values: LRUCache[Hashable, Value] = LRUCache(max_bytes, size_of)
-        self._lock = Lock()
+    def __init__(self, max_size: int, size_of: Callable[[Value], int]) -> None:
+        self._values: LRUCache[Hashable, Value] = LRUCache(max_size, size_of)
+        self._being_made: set[Hashable] = set()
+        self._changed = Condition()
 
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        with self._lock:
+        with self._changed:
+            self._changed.wait_for(lambda: key not in self._being_made)
             if key in self._values:
                 return self._values[key]
-        value = make()  # Outside the lock, so that a slow miss holds up nobody's hit.
-        if self._values.getsizeof(value) <= self._values.maxsize:
-            with self._lock:
-                self._values[key] = value
-        return value
+            self._being_made.add(key)
+        try:
+            value = make()  # Outside the lock, so that a slow miss holds up nobody's hit.
+            if self._values.getsizeof(value) <= self._values.maxsize:
+                with self._changed:
+                    self._values[key] = value
+            return value
+        finally:
+            with self._changed:
+                self._being_made.remove(key)
+                self._changed.notify_all()

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from ls_backend.app import create_app
 from ls_backend.demo.servers import free_port, serving
-from ls_backend.predictor import Predictor
+from ls_backend.server.app import create_app
+from ls_backend.server.predictor import Predictor
 from ls_backend.settings import Settings
 from support.fake_provider import FakeProvider
 from support.file_server import file_server

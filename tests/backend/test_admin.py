@@ -3,14 +3,14 @@
 import pytest
 from typer.testing import CliRunner
 
-from ls_backend.admin import doctor
-from ls_backend.admin.backends import attach, backends_of
-from ls_backend.admin.tags import missing_tags, with_tags
-from ls_backend.cli import app
-from ls_backend.config import parse_config
+from ls_backend.commands.cli import app
 from ls_backend.demo.servers import free_port
 from ls_backend.plugin.delivery import write_nginx_include
-from ls_backend.ready_configs import FOLDER, ready_config
+from ls_backend.protocol.config import parse_config
+from ls_backend.protocol.ready_configs import FOLDER, ready_config
+from ls_backend.studio import doctor
+from ls_backend.studio.backends import attach, backends_of
+from ls_backend.studio.tags import missing_tags, with_tags
 from support.file_server import file_server
 from support.nginx import run_nginx
 from support.wire import RED, box, encoded, iou, picture, shapes, with_options

@@ -19,7 +19,7 @@ from ls_backend.convert.report import Report
 from ls_backend.convert.runner import BATCHES_AHEAD, Item, Runner
 from ls_backend.convert.work import Workers, as_rectangle
 from polysnap import Box
-from polysnap.geometry import pairwise_distances
+from polysnap.geometry.rings import pairwise_distances
 from support.converting import OBJECTS, bbox, coco_set, convert, converted, overlap, saved, use_fake_provider
 from support.file_server import file_server
 from support.wire import RED, encoded, mask_of, picture

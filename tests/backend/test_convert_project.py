@@ -1,9 +1,9 @@
 import pytest
 
-from ls_backend.config import parse_config
 from ls_backend.convert.tasks import VERSION, boxes_in, results_with_boxes
-from ls_backend.pending import PendingObject
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.config import parse_config
+from ls_backend.protocol.pending import PendingObject
+from ls_backend.protocol.ready_configs import ready_config
 from support.converting import convert, loose, use_fake_provider
 from support.wire import BLUE, GREEN, RED, box, encoded, iou, picture, point, polygon
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ls_backend.convert.yolo_rows import joined
 from polysnap import Box
-from polysnap.geometry import signed_area
+from polysnap.geometry.rings import signed_area
 from support.converting import OBJECTS, bbox, convert, overlap, use_fake_provider
 from support.shapes import circle
 from support.wire import RED, SIZE, encoded, picture

@@ -5,7 +5,7 @@ import pytest
 from skimage.data import stereo_motorcycle
 
 from ls_backend import limits
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
 from polysnap import Frame
 from polysnap.rgbd.depth_files import read_depth
 from polysnap.rgbd.nearest import nearest_object

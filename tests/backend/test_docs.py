@@ -12,8 +12,8 @@ from PIL import Image
 from skimage import data
 from typer.testing import CliRunner
 
-from ls_backend.cli import app
-from polysnap.geometry import is_simple
+from ls_backend.commands.cli import app
+from polysnap.geometry.rings import is_simple
 from support.wire import RED, encoded, iou, mask_of, picture
 
 ROOT = Path(__file__).parents[2]

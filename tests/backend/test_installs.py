@@ -10,10 +10,10 @@ from zipfile import ZipFile
 
 import requests
 
-from ls_backend.admin.projects import create_project
 from ls_backend.demo.servers import free_port, serving
-from ls_backend.learning.store import MODEL_VERSION, ProjectInfo, Scores, Store
-from ls_backend.ready_configs import ready_config
+from ls_backend.model_store import MODEL_VERSION, ProjectInfo, Scores, Store
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.studio.projects import create_project
 from polysnap.polygon_rnn.weights import SHIPPED
 from support.wire import GREEN, RED, box, data_uri, encoded, iou, picture, predict_body, shapes
 
@@ -47,7 +47,9 @@ def test_the_wheel_serves_a_polygon(tmp_path):
     # The dependencies are borrowed. A plain path does not bring along the link to the checkout.
     (site,) = tmp_path.glob("env/lib/*/site-packages")
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    probe = "import polysnap, ls_backend.ready_configs as configs; print(polysnap.__file__, configs.ready_config())"
+    probe = (
+        "import polysnap, ls_backend.protocol.ready_configs as ready; print(polysnap.__file__, ready.ready_config())"
+    )
     assert run(python, "-c", probe, cwd=tmp_path).strip() == f"{site}/polysnap/__init__.py {ready_config()}".strip()
     run(python.with_name("polysnap"), "plugin", "plugin", cwd=tmp_path)
     assert list(tmp_path.glob("plugin/*/main.js"))

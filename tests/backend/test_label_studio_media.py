@@ -6,12 +6,12 @@ import trustme
 from moto.server import ThreadedMotoServer
 from typer.testing import CliRunner
 
-from ls_backend.admin.projects import create_project
-from ls_backend.api import LabelStudio
-from ls_backend.cli import app
+from ls_backend.commands.cli import app
 from ls_backend.demo.servers import free_port
 from ls_backend.media import frames
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.studio.api import LabelStudio
+from ls_backend.studio.projects import create_project
 from support.nginx import run_nginx
 from support.wire import RED, box, encoded, iou, picture, predict_body, shapes
 

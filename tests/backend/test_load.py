@@ -7,9 +7,10 @@ from threading import Event, Semaphore
 
 import pytest
 
-from ls_backend import limits, nearest
+from ls_backend import limits
 from ls_backend.media import frames
-from ls_backend.predictor import INTERACTIVE_REQUESTS
+from ls_backend.server import nearest
+from ls_backend.server.predictor import INTERACTIVE_REQUESTS
 from support.wire import (
     RED,
     UPLOAD,

@@ -1,7 +1,7 @@
 """Auto-Accept off: prompts stay on the image, and come again with every request."""
 
 from ls_backend import limits
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
 from polysnap import Box, Click
 from support.wire import BLUE, GREEN, RED, box, iou, point, shapes
 

@@ -7,10 +7,10 @@ from pycocotools import mask as coco_masks
 from typer.testing import CliRunner
 
 import polysnap
-from ls_backend.cli import app
+from ls_backend.commands.cli import app
 from polysnap import Click
-from polysnap.geometry import iou
-from polysnap.overlay import overlay
+from polysnap.geometry.rings import iou
+from polysnap.io.overlay import overlay
 from support.converting import bbox, overlap, use_fake_provider
 from support.wire import GREEN, RED, encoded, mask_of, picture
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import polysnap
-from ls_backend import rle
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol import rle
+from ls_backend.protocol.ready_configs import ready_config
 from polysnap import Box, Click
 from support.wire import (
     BLUE,

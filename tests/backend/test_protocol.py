@@ -12,8 +12,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
-from ls_backend import limits, rle
-from ls_backend.ready_configs import ready_config
+from ls_backend import limits
+from ls_backend.protocol import rle
+from ls_backend.protocol.ready_configs import ready_config
 from polysnap import Mask
 from support.wire import RED, UPLOAD, batch_body, box, iou, point, polygon, predict_body, region, with_options
 

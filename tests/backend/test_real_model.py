@@ -7,7 +7,7 @@ import shapely
 from PIL import Image
 
 import polysnap
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
 from support.wire import RED, UPLOAD, box, brush_pixels, encoded, iou, mask_of, picture, point, polygon, shapes
 
 

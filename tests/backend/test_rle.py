@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from label_studio_sdk.converter.brush import decode_rle, encode_rle
 
-from ls_backend import rle
+from ls_backend.protocol import rle
 from polysnap import Mask, PolysnapError
 
 windows = array_shapes(min_dims=2, max_dims=2, max_side=12)

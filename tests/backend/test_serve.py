@@ -12,7 +12,7 @@ import pytest
 import requests
 
 from ls_backend.demo.servers import free_port
-from ls_backend.serve import start_up_warnings
+from ls_backend.server.process import start_up_warnings
 from ls_backend.settings import Settings
 from support.nginx import run_nginx
 from support.wire import GREEN, RED, box, iou, point, polygon, predict_body, shapes

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from ls_backend.learning.command import models as command
-from ls_backend.learning.store import MODEL_VERSION, Scores, Store
+from ls_backend.commands.models import models as command
+from ls_backend.model_store import MODEL_VERSION, Scores, Store
 from polysnap.polygon_rnn.weights import load_weights
 from support.wire import RED, box, predict_body
 
@@ -141,7 +141,7 @@ def test_a_kill_at_any_line_leaves_a_whole_model_and_no_lock(store, learn, tmp_p
         def trace(frame, event, _):
             if event == "line" and next(lines, None) is None:
                 os.kill(os.getpid(), signal.SIGKILL)
-            return trace if "learning" in frame.f_code.co_filename else None
+            return trace if Path(frame.f_code.co_filename).stem in ("model_store", "locks", "atomic") else None
 
         return trace
 

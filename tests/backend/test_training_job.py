@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from ls_backend import api as api_module
-from ls_backend.admin.projects import create_project
 from ls_backend.learning import job
-from ls_backend.learning.files import lock_holder
-from ls_backend.learning.store import MODEL_VERSION, ProjectInfo, Store
 from ls_backend.learning.versions import show
-from ls_backend.ready_configs import ready_config
+from ls_backend.locks import lock_holder
+from ls_backend.model_store import MODEL_VERSION, ProjectInfo, Store
+from ls_backend.protocol.ready_configs import ready_config
 from ls_backend.settings import Settings
+from ls_backend.studio import api as api_module
+from ls_backend.studio.projects import create_project
 from polysnap import PolysnapError
 from support.wire import BLUE, GREEN, RED, box, brush, encoded, mask_of, outline, picture
 

@@ -11,8 +11,8 @@ import shapely
 import shapely.affinity
 from PIL import Image
 
-from ls_backend.ready_configs import ready_config
-from polysnap.pictures import decode_picture
+from ls_backend.protocol.ready_configs import ready_config
+from polysnap.io.pictures import decode_picture
 from support.editor import ANNOTATION, IMAGE
 from support.wire import BLUE, GREEN, RED, brush, encoded, iou, outline, picture
 

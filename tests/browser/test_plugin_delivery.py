@@ -6,13 +6,13 @@ import pytest
 import requests
 from typer.testing import CliRunner
 
-from ls_backend.admin.projects import create_project
-from ls_backend.api import LabelStudio
-from ls_backend.cli import app
+from ls_backend.commands.cli import app
 from ls_backend.demo.projects import sample
 from ls_backend.demo.servers import free_port
 from ls_backend.plugin import write_plugin
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.studio.api import LabelStudio
+from ls_backend.studio.projects import create_project
 from support.editor import ANNOTATION
 from support.nginx import run_nginx
 from support.plugin import answered, box_then_drag, message, open_with_plugin, outline, select_at

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from shapely import Polygon
 
 from ls_backend.demo.projects import sample
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
 from support.editor import ANNOTATION, IMAGE
 from support.plugin import (
     PIN_COLOUR,

@@ -1,9 +1,9 @@
 import pytest
 from shapely import Point, Polygon
 
-from ls_backend.admin.tags import missing_tags, with_tags
 from ls_backend.demo.projects import sample
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.studio.tags import missing_tags, with_tags
 from support.editor import ANNOTATION, IMAGE
 from support.plugin import (
     answered,

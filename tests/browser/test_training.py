@@ -5,10 +5,10 @@ import time
 import cv2
 import numpy as np
 
-from ls_backend.admin.backends import attach, backends_of
 from ls_backend.demo.servers import free_port, run_backend
-from ls_backend.learning.files import lock_holder
-from ls_backend.learning.store import MODEL_VERSION, Store
+from ls_backend.locks import lock_holder
+from ls_backend.model_store import MODEL_VERSION, Store
+from ls_backend.studio.backends import attach, backends_of
 from support.wire import box, encoded, iou, outline, shapes
 
 SIZE, LOGIN = (200, 200), ("studio", "secret")

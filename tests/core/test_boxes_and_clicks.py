@@ -9,8 +9,8 @@ import torch
 from skimage import data
 
 from polysnap import Box, Click, Frame, Options, Polygon, PolysnapError, Prompt
-from polysnap.geometry import iou, is_simple, signed_area
-from polysnap.outline import rasterise
+from polysnap.geometry.outlines import rasterise
+from polysnap.geometry.rings import iou, is_simple, signed_area
 from support.shapes import box_prompt, disc, overlap, painted
 
 

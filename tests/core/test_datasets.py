@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageDraw
 from pycocotools import mask as coco_masks
 
-from ls_backend.datasets import read_instances
+from ls_backend.learning.datasets import read_instances
 from polysnap import PolysnapError
 from polysnap.datasets import load_coco, read_cityscapes, read_coco
 from polysnap.datasets.cityscapes import _visible_components
-from polysnap.geometry import iou
+from polysnap.geometry.rings import iou
 
 SQUARE = [10, 10, 30, 10, 30, 20, 10, 20]
 TRUTH = np.zeros((40, 60), bool)

@@ -9,7 +9,7 @@ from PIL import Image
 from pycocotools import mask as coco_masks
 from typer.testing import CliRunner
 
-from ls_backend.cli import app
+from ls_backend.commands.cli import app
 from polysnap import Mask, Polygon, PolysnapError
 from polysnap.datasets import Instance
 from polysnap.datasets.instance import rings_to_rle

@@ -7,14 +7,14 @@ from hypothesis.extra.numpy import arrays
 from scipy.ndimage import gaussian_filter
 
 from polysnap import Box, Mask, Polygon
-from polysnap.fitting import Track
-from polysnap.geometry import closed, diagonal, distances_to_sides, is_simple, signed_area
-from polysnap.outline import mask_to_polygons, polygon_to_mask, rasterise, ring_track, simple_ring, trace
-from polysnap.polygon_rnn.crop import GRID, Crop
-from polysnap.polygon_rnn.hints import Hints
-from polysnap.polygon_rnn.observer import Evidence
-from polysnap.polygon_rnn.repair import Worth
+from polysnap.geometry.crops import GRID, Crop
+from polysnap.geometry.fitting import Track
+from polysnap.geometry.outlines import mask_to_polygons, polygon_to_mask, rasterise, ring_track, simple_ring, trace
+from polysnap.geometry.rings import closed, diagonal, distances_to_sides, is_simple, signed_area
+from polysnap.polygon_rnn.repair import ExpectedIou
 from polysnap.polygon_rnn.walk import MAX_VERTICES, Walk, Window
+from polysnap.segmenter.predictor import MaskPrediction
+from polysnap.segmenter.prompt_encoder import CropPrompt
 from support.shapes import circle, disc, overlap
 
 SQUARE = np.array([[1.0, 1], [5, 1], [5, 4], [1, 4]])
@@ -105,7 +105,7 @@ def test_the_worth_of_a_ring_is_the_evidence_inside_it(seed):
     logits, ring = 3 * smooth_field(seed), circle(48, 48, 30, 12)
     favour = np.tanh(logits / 2)
     expected = favour[rasterise(ring, GRID, GRID)].sum() / ((favour + 1) / 2).sum()
-    worth = Worth(Evidence(Crop(0, 0, GRID, GRID), Hints(), logits, 1))
+    worth = ExpectedIou(MaskPrediction(Crop(0, 0, GRID, GRID), CropPrompt(), logits, 1))
     assert worth.along(closed(ring))[-1] == pytest.approx(expected, abs=0.01)
 
 

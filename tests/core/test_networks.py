@@ -10,19 +10,19 @@ from skimage import data
 from transformers import Dinov2Model, Sam2Config, Sam2Model
 
 from polysnap import Box, PolysnapError
-from polysnap.polygon_rnn.crop import SIDE
-from polysnap.polygon_rnn.encoder import Encoder, Features
-from polysnap.polygon_rnn.evidence import MaskDecoder
-from polysnap.polygon_rnn.hints import HintBatch, Hints
-from polysnap.polygon_rnn.pretrained import DINO, SAM
+from polysnap.geometry.crops import SIDE
+from polysnap.nn.pretrained import DINO, SAM
 from polysnap.polygon_rnn.weights import SHIPPED, load_weights
+from polysnap.segmenter.image_encoder import Features, ImageEncoder
+from polysnap.segmenter.mask_network import MaskDecoder
+from polysnap.segmenter.prompt_encoder import CropPrompt, PromptBatch
 
 CPU = torch.device("cpu")
 
 
 @pytest.fixture(scope="module")
 def encoder():
-    return Encoder(CPU, torch.float32)
+    return ImageEncoder(CPU, torch.float32)
 
 
 @torch.no_grad()
@@ -48,7 +48,7 @@ def test_sam_matches_transformers(encoder):
     features = encoder(rgb)
     torch.testing.assert_close(list(features[:3]), expected, atol=1e-3, rtol=0)
     # Beside a longer prompt, so that padding is shown to change nothing.
-    hints = HintBatch.of([Hints(box / SIDE), Hints(box / SIDE, positives=np.full((3, 2), 0.5))], CPU)
+    hints = PromptBatch.of([CropPrompt(box / SIDE), CropPrompt(box / SIDE, positives=np.full((3, 2), 0.5))], CPU)
     logits, _, _ = MaskDecoder.from_sam(SAM.load())(Features.batch([features] * 2), hints)
     torch.testing.assert_close(logits[0], expected_logits[0, 0, 0], atol=1e-2, rtol=0)
 
@@ -56,7 +56,7 @@ def test_sam_matches_transformers(encoder):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="The 8-bit layers are for x86.")
 def test_without_bfloat16_the_encoder_is_8_bit_and_close(encoder, monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    rgb, quantised = data.astronaut()[:SIDE, :SIDE].copy(), Encoder(CPU)
+    rgb, quantised = data.astronaut()[:SIDE, :SIDE].copy(), ImageEncoder(CPU)
     for found, exact in zip(quantised(rgb), encoder(rgb), strict=True):
         assert 0 < (found - exact).norm() / exact.norm() < 0.2
     assert all(level.isfinite().all() for level in quantised(np.zeros_like(rgb)))

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from polysnap import PolysnapError
-from polysnap.pictures import decode_picture
+from polysnap.io.pictures import decode_picture
 from support.wire import encoded, picture
 
 RGB = picture((60, 1100))  # Taller than two strips.

@@ -5,7 +5,7 @@ import pytest
 from skimage import data
 
 from polysnap import Drag, Frame
-from polysnap.geometry import is_simple
+from polysnap.geometry.rings import is_simple
 from support.shapes import box_prompt, circle, disc, overlap, painted
 
 BALL = disc(150, 150, 80)

@@ -9,12 +9,12 @@ import torch
 from PIL import Image
 from typer.testing import CliRunner
 
-from ls_backend.cli import app
+import polysnap
+from ls_backend.commands.cli import app
 from polysnap import PolysnapError
 from polysnap.datasets import Instance
 from polysnap.datasets.instance import rings_to_rle
-from polysnap.geometry import pairwise_distances
-from polysnap.polygon_rnn.provider import PolygonRnnProvider
+from polysnap.geometry.rings import pairwise_distances
 from polysnap.polygon_rnn.weights import SHIPPED
 from polysnap.training import annotator
 from polysnap.training.fine_tune import fine_tune, split_by_image
@@ -51,7 +51,7 @@ def test_two_processes_train_weights_that_serve_and_a_run_resumes(coco, tmp_path
     assert [each["stage"] for each in curves[:3]] == ["evidence", "rnn", "evidence"]
     assert curves[0]["box"] > 0.9 and curves[0]["step"] == before["step"] < curves[2]["step"]
     truth = disc(180, 140, 60)
-    trained = PolygonRnnProvider(folder / "weights.safetensors")
+    trained = polysnap.load("polygon-rnn", folder / "weights.safetensors")
     assert overlap(trained.polygons(painted(truth), box_prompt(truth)), truth) > 0.85
 
 

@@ -5,7 +5,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from polysnap.datasets.instance import Instance, rings_to_rle
-from polysnap.outline import rasterise
+from polysnap.geometry.outlines import rasterise
 from polysnap.paper.training import train
 from polysnap.paper.vgg import Vgg
 from support.shapes import painted

@@ -4,18 +4,18 @@ import requests
 import torch
 
 import polysnap
-from ls_backend.api import LabelStudio
 from ls_backend.demo.servers import free_port, run_backend
+from ls_backend.studio.api import LabelStudio
 from polysnap import Box, Click, Drag, Frame, PolysnapError, Prompt
-from polysnap.geometry import iou, is_simple, signed_area
+from polysnap.geometry.crops import Crop
+from polysnap.geometry.rings import iou, is_simple, signed_area
+from polysnap.nn.runtime import mixed_precision
 from polysnap.paper.decoding import Pen
 from polysnap.paper.grid import CELLS, END, SIDE, crop_around, places, quantised
 from polysnap.paper.networks import RECIPE, PaperNetworks
 from polysnap.paper.provider import PaperProvider
 from polysnap.paper.repair import repaired
 from polysnap.paper.stage import PaperStage, QuickAdam
-from polysnap.polygon_rnn.crop import Crop
-from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.polygon_rnn.weights import SHIPPED, write_tensors
 from polysnap.training.optimiser import WARM_UP_STEPS
 from support import wire

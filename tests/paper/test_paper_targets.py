@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polysnap.datasets import Instance
-from polysnap.geometry import closed, iou, signed_area
-from polysnap.outline import rasterise
+from polysnap.geometry.crops import Crop
+from polysnap.geometry.outlines import rasterise
+from polysnap.geometry.rings import closed, iou, signed_area
 from polysnap.paper.examples import augmented, components, first_vertex_targets, smoothed_targets
 from polysnap.paper.grid import CELLS, END, SIDE, chessboard, crop_around, places, quantised, to_cells, to_unit
-from polysnap.polygon_rnn.crop import Crop
 
 
 def test_a_ring_is_made_clockwise_and_loses_repeated_and_collinear_vertices():

@@ -9,7 +9,7 @@ from polysnap import PolysnapError
 from polysnap.datasets import Instance
 from polysnap.paper.decoding import Pen
 from polysnap.paper.grid import CELLS, END
-from polysnap.paper.networks import PaperNetworks, Sight
+from polysnap.paper.networks import ObjectFeatures, PaperNetworks
 from polysnap.paper.stage import PaperStage
 from polysnap.paper.training import train
 
@@ -57,7 +57,7 @@ def test_the_decoder_draws_what_it_was_taught():
         adam.step()
     for outline, image in zip(outlines, gates, strict=True):
         first = torch.eye(END)[outline[:1]]
-        assert Pen(networks, Sight(image[None], first, first)).draw().cells == outline.tolist()
+        assert Pen(networks, ObjectFeatures(image[None], first, first)).draw().cells == outline.tolist()
 
 
 def test_data_of_specks_is_refused_before_any_download(arrow, tmp_path):

@@ -10,8 +10,8 @@ from skimage import data
 
 import polysnap
 from polysnap import Box, Click, Drag, Frame, Mask, Options, PolysnapError, Prompt
-from polysnap.geometry import iou
-from polysnap.outline import polygon_to_mask
+from polysnap.geometry.outlines import polygon_to_mask
+from polysnap.geometry.rings import iou
 from polysnap.rgbd.arrays import distance_inside
 from polysnap.rgbd.nearest import nearest_object
 from polysnap.rgbd.preparation import prepare

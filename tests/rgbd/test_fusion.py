@@ -3,12 +3,12 @@ import pytest
 
 import polysnap
 from polysnap import Click, Frame, Options, Prompt
-from polysnap.geometry import iou
-from polysnap.polygon_rnn.crop import GRID, Crop
-from polysnap.polygon_rnn.hints import Hints, shrunk
-from polysnap.polygon_rnn.observer import Evidence
+from polysnap.geometry.crops import GRID, Crop
+from polysnap.geometry.rings import iou
 from polysnap.rgbd.arrays import blur
 from polysnap.rgbd.fusion import DepthAdviser
+from polysnap.segmenter.predictor import MaskPrediction
+from polysnap.segmenter.prompt_encoder import CropPrompt, shrunk
 
 CROP = Crop(40, 10, 160, 160)
 ON_BOX = CROP.to_unit(np.array([[115.0, 125.0]]))
@@ -19,9 +19,9 @@ def cells(pixels):
 
 
 def unsure_of_the_can(table, **hints):
-    """Evidence that is sure of the box, and leaks faintly into the can on top of it."""
+    """A mask that is sure of the box, and leaks faintly into the can on top of it."""
     logits = blur(12 * cells(table.owner == 0) + 6.7 * cells(table.owner == 1) - 6, 0.7)
-    return Evidence(CROP, Hints(**hints), logits, 0.8)
+    return MaskPrediction(CROP, CropPrompt(**hints), logits, 0.8)
 
 
 def test_depth_drops_a_leak_into_a_touching_object(table, frame):
@@ -60,7 +60,7 @@ def test_a_drag_lets_depth_act_only_near_the_pin_and_never_on_it(table, frame):
     rows, columns = np.nonzero(cells(table.owner == 0) > 0.5)
     pin = np.array([[columns[-1] + 0.5, rows[-1] + 0.5]]) / GRID
     previous = cells(np.isin(table.owner, (0, 1)))
-    evidence = Evidence(CROP, Hints(pins=pin, previous=previous), 16 * previous - 8, 0.8)
+    evidence = MaskPrediction(CROP, CropPrompt(pins=pin, previous=previous), 16 * previous - 8, 0.8)
     joined = DepthAdviser().adjusted(frame, evidence, Options())
     assert (joined[can] > 0).mean() > 0.97
     assert joined[rows[-1], columns[-1]] == evidence.logits[rows[-1], columns[-1]]

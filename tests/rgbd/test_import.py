@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from PIL import Image
 from typer.testing import CliRunner
 
-from ls_backend.cli import app
+from ls_backend.commands.cli import app
 from ls_backend.import_rgbd.files import convert
 from ls_backend.import_rgbd.pairing import pair_files
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
 from polysnap.rgbd.depth_files import read_depth
 
 PHOTO = ("a.png", cv2.imencode(".png", np.zeros((30, 40, 3), np.uint8))[1].tobytes())

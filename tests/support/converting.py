@@ -6,16 +6,17 @@ import numpy as np
 import shapely
 from typer.testing import CliRunner
 
-from ls_backend.cli import app
-from polysnap.providers import PROVIDERS
+from ls_backend.commands.cli import app
+from polysnap.providers.registry import Registry
+from support.fake_provider import FakeProvider
 from support.wire import BLUE, GREEN, RED, SIZE, encoded, picture
 
 OBJECTS = RED, GREEN, BLUE
 
 
 def use_fake_provider(monkeypatch):
-    for name in PROVIDERS:
-        monkeypatch.setitem(PROVIDERS, name, "support.fake_provider:FakeProvider")
+    provider = FakeProvider()
+    monkeypatch.setattr(Registry, "load", lambda self, name, weights: provider)
 
 
 def convert(*arguments, env=None):

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from polysnap import Mask, Polygon
+from polysnap.geometry.outlines import mask_to_polygons
 from polysnap.options import DEFAULTS
-from polysnap.outline import mask_to_polygons
-from polysnap.providers import PROVIDERS
+from polysnap.providers.registry import Registry
 
 
 class FakeProvider:
@@ -39,7 +39,7 @@ class FakeProvider:
 
 
 if __name__ == "__main__":
-    from ls_backend.cli import app
+    from ls_backend.commands.cli import app
 
-    PROVIDERS.update(dict.fromkeys(PROVIDERS, "support.fake_provider:FakeProvider"))
+    Registry.load = lambda self, name, weights: FakeProvider()
     app()

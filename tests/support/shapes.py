@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 import polysnap
-from polysnap.geometry import iou
-from polysnap.outline import rasterise
+from polysnap.geometry.outlines import rasterise
+from polysnap.geometry.rings import iou
 
 
 def painted(truth):

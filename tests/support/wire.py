@@ -8,7 +8,7 @@ import shapely
 from label_studio_sdk.converter.brush import decode_rle, mask2rle
 from PIL import Image
 
-from ls_backend.ready_configs import ready_config
+from ls_backend.protocol.ready_configs import ready_config
 
 SIZE = 200, 100
 # (left, top, right, bottom) in percent.

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco_masks
 
-from polysnap import pictures
 from polysnap.errors import PolysnapError, naming
+from polysnap.io import pictures
 from polysnap.shapes import Points
 
 HELD_OUT_SHARE = 0.06

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from polysnap.geometry import iou
+from polysnap.geometry.rings import iou
 from polysnap.prompts import Click, Prompt
 from polysnap.shapes import Mask
 from polysnap.training.annotator import Pixels, error_depths

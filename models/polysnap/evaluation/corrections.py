@@ -11,11 +11,11 @@ from scipy.spatial import KDTree
 from polysnap.evaluation.drags import Editing
 from polysnap.evaluation.subjects import Subject
 from polysnap.frame import Frame
-from polysnap.geometry import closed
-from polysnap.outline import mask_to_polygons
+from polysnap.geometry.outlines import mask_to_polygons
+from polysnap.geometry.rings import closed
 from polysnap.paper.grid import CELLS, MAX_STEPS, crop_around
 from polysnap.prompts import Box, Prompt
-from polysnap.providers import Provider
+from polysnap.providers.interface import Provider
 from polysnap.shapes import Mask, Points, Polygon
 from polysnap.training.annotator import Move, moves_to
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from polysnap.datasets import Instance
 from polysnap.evaluation.subjects import Subject, subjects
-from polysnap.geometry import is_simple
+from polysnap.geometry.rings import is_simple
 from polysnap.prompts import Box, Drag, Prompt
-from polysnap.providers import Provider
+from polysnap.providers.interface import Provider
 from polysnap.shapes import Points
 from polysnap.training.annotator import Move, candidate_moves, draw_box, is_pinned
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from polysnap.evaluation.run import Result
 from polysnap.evaluation.sections import percent, sections
 from polysnap.evaluation.tables import Json
-from polysnap.overlay import CYAN, Colour, overlay
+from polysnap.io.overlay import CYAN, Colour, overlay
 
 WORST_CASES, PICTURE_SIDE, CONTEXT = 12, 300, 0.25
 TRUTH_COLOUR: Colour = (255, 190, 0)

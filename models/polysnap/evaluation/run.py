@@ -10,9 +10,9 @@ from polysnap.evaluation.clicks import click_ious
 from polysnap.evaluation.corrections import Correctable, Corrected, correct
 from polysnap.evaluation.drags import drag_ious
 from polysnap.evaluation.subjects import Subject, subjects
-from polysnap.geometry import iou
+from polysnap.geometry.rings import iou
 from polysnap.prompts import Prompt
-from polysnap.providers import Provider
+from polysnap.providers.interface import Provider
 from polysnap.shapes import Points
 
 MEASUREMENTS = ("iou", "grabcut", "corrections", "drags", "clicks")

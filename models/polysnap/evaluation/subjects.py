@@ -15,7 +15,7 @@ from polysnap.datasets import Instance
 from polysnap.datasets.instance import rings_to_rle
 from polysnap.errors import PolysnapError
 from polysnap.frame import Frame
-from polysnap.outline import trace
+from polysnap.geometry.outlines import trace
 from polysnap.prompts import Box
 from polysnap.rgbd.depth_files import read_depth
 from polysnap.shapes import Points

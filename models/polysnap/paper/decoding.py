@@ -7,23 +7,23 @@ import shapely
 import torch
 from numpy.typing import NDArray
 
+from polysnap.geometry.crops import Crop
+from polysnap.nn.runtime import mixed_precision
 from polysnap.paper.grid import CELLS, END, MAX_STEPS, NEAR, SIDE, Cells, chessboard, places
-from polysnap.paper.networks import PaperNetworks, Sight, fed_after
-from polysnap.polygon_rnn.crop import Crop
-from polysnap.polygon_rnn.runtime import mixed_precision
+from polysnap.paper.networks import ObjectFeatures, PaperNetworks, fed_after
 from polysnap.shapes import Polygon
 
 
-def look(networks: PaperNetworks, rgb: NDArray[np.uint8], crop: Crop) -> Sight:
+def look(networks: PaperNetworks, rgb: NDArray[np.uint8], crop: Crop) -> ObjectFeatures:
     with torch.inference_mode(), mixed_precision(networks.device):
-        sight: Sight = networks(crop.cut(rgb, SIDE)[None])
+        sight: ObjectFeatures = networks(crop.cut(rgb, SIDE)[None])
     return sight
 
 
 class Pen:
     """One polygon being drawn. `choice` is the model's next cell or END; `add` takes that or a correction."""
 
-    def __init__(self, networks: PaperNetworks, sight: Sight) -> None:
+    def __init__(self, networks: PaperNetworks, sight: ObjectFeatures) -> None:
         self.cells: list[int] = []
         self.choice = int(sight.vertices.argmax())
         self._networks, self._gates = networks, sight.gates

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from polysnap.datasets import Instance
-from polysnap.geometry import signed_area
-from polysnap.outline import mask_to_polygons
+from polysnap.geometry.outlines import mask_to_polygons
+from polysnap.geometry.rings import signed_area
 from polysnap.paper.grid import CELLS, END, NEAR, SIDE, Cells, chessboard, crop_around, places, quantised
 from polysnap.shapes import Mask, Points
 from polysnap.training.sampling import MIN_AREA

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from polysnap.geometry import signed_area
-from polysnap.polygon_rnn.crop import Crop
+from polysnap.geometry.crops import Crop
+from polysnap.geometry.rings import signed_area
 from polysnap.shapes import Points
 
 SIDE, CELLS = 224, 28

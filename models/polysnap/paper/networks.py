@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from polysnap.nn.layers import channels_first
 from polysnap.paper.grid import CELLS, END
 from polysnap.paper.readout import Readout
 from polysnap.paper.vgg import FEATURES, Levels, Skips, Vgg
-from polysnap.polygon_rnn.layers import channels_first
 
 RECIPE = "paper"
 CHANNELS = 16
@@ -20,7 +20,7 @@ State = tuple[Tensor, ...]
 """The hidden and cell states of the first layer, then of the second."""
 
 
-class Sight(NamedTuple):
+class ObjectFeatures(NamedTuple):
     """What is computed once for a crop. `boundary` and `vertices` are logits of shape (batch, CELLS * CELLS)."""
 
     gates: Tensor
@@ -95,10 +95,10 @@ class PaperNetworks(nn.Module):
         self.device = device
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, crops: NDArray[np.uint8]) -> Sight:
+    def forward(self, crops: NDArray[np.uint8]) -> ObjectFeatures:
         """`crops` is (batch, SIDE, SIDE, 3)."""
         levels = self.vgg(crops)
         return self.sight(levels, levels if self.first_vgg is self.vgg else self.first_vgg(crops))
 
-    def sight(self, levels: Levels, first_levels: Levels) -> Sight:
-        return Sight(self.recurrent.from_image(self.recurrent.skips(levels)), *self.first_vertex(first_levels))
+    def sight(self, levels: Levels, first_levels: Levels) -> ObjectFeatures:
+        return ObjectFeatures(self.recurrent.from_image(self.recurrent.skips(levels)), *self.first_vertex(first_levels))

@@ -2,18 +2,18 @@ from pathlib import Path
 
 import numpy as np
 
-from polysnap.cache import ByteCache
+from polysnap.cache import BoundedCache
 from polysnap.errors import PolysnapError
 from polysnap.frame import Frame
-from polysnap.geometry import is_simple
+from polysnap.geometry.crops import Crop
+from polysnap.geometry.outlines import polygon_to_mask
+from polysnap.geometry.rings import is_simple
+from polysnap.nn import runtime
 from polysnap.options import DEFAULTS, Options
-from polysnap.outline import polygon_to_mask
 from polysnap.paper.decoding import Pen, look
 from polysnap.paper.grid import crop_around, quantised
-from polysnap.paper.networks import RECIPE, PaperNetworks, Sight
+from polysnap.paper.networks import RECIPE, ObjectFeatures, PaperNetworks
 from polysnap.paper.repair import repaired
-from polysnap.polygon_rnn import runtime
-from polysnap.polygon_rnn.crop import Crop
 from polysnap.polygon_rnn.repair import is_nudge
 from polysnap.polygon_rnn.weights import read_into, recipe_of
 from polysnap.prompts import Box, Drag, Prompt
@@ -28,10 +28,9 @@ class PaperProvider:
     def __init__(self, weights: Path) -> None:
         if (recipe := recipe_of(weights)) != RECIPE:
             raise PolysnapError(f"{weights} holds the {recipe} recipe's model. This needs the {RECIPE} recipe's.")
-        runtime.tune_process()
         self.networks = PaperNetworks(runtime.best_device()).requires_grad_(False)
         read_into(self.networks, weights)
-        self._sights = ByteCache[Sight](SIGHT_CACHE_BYTES, lambda sight: sum(part.nbytes for part in sight))
+        self._sights = BoundedCache[ObjectFeatures](SIGHT_CACHE_BYTES, lambda sight: sum(part.nbytes for part in sight))
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
         if prompt.box is None or prompt.clicks:

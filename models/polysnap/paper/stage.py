@@ -12,14 +12,14 @@ from numpy.random import Generator
 from torch import Tensor, distributed
 from torch.nn import functional as F
 
-from polysnap.geometry import iou
-from polysnap.outline import rasterise
+from polysnap.geometry.outlines import rasterise
+from polysnap.geometry.rings import iou
+from polysnap.nn.runtime import mixed_precision
 from polysnap.paper.decoding import Pen, look
 from polysnap.paper.examples import Component, epochs, first_vertex_targets, smoothed_targets
 from polysnap.paper.grid import END, MAX_STEPS, Cells, crop_around
-from polysnap.paper.networks import PaperNetworks, Sight, fed_after
+from polysnap.paper.networks import ObjectFeatures, PaperNetworks, fed_after
 from polysnap.paper.vgg import Levels
-from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.training.optimiser import DECAY_SHARE, WARM_UP_STEPS, flat_gradients
 
 BATCH, RATE, EPOCHS_AT_FULL_RATE = 8, 1e-4, 10
@@ -68,7 +68,7 @@ class PaperStage:
         processes = distributed.get_world_size() if distributed.is_initialized() else 1
         return self.adam(self.network, self.epoch_size / (BATCH * processes))
 
-    def batch(self) -> tuple[Sight, Sequence[Cells]]:
+    def batch(self) -> tuple[ObjectFeatures, Sequence[Cells]]:
         pixels, outlines = zip(*islice(self.examples, BATCH), strict=True)
         return self.network(np.stack(pixels)), outlines
 
@@ -120,7 +120,7 @@ class QuickStage(PaperStage):
     def kept(self) -> deque[tuple[Levels, Cells]]:
         return deque(maxlen=KEPT_CROPS)
 
-    def batch(self) -> tuple[Sight, Sequence[Cells]]:
+    def batch(self) -> tuple[ObjectFeatures, Sequence[Cells]]:
         for example in islice(self.examples, NEW_CROPS_PER_STEP):
             self.kept.appendleft((self.network.vgg(example.pixels[None]), example.cells))
         again = self.random.integers(len(self.kept), size=BATCH - NEW_CROPS_PER_STEP)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polysnap.polygon_rnn.encoder import IMAGENET_DEVIATION, IMAGENET_MEAN
-from polysnap.polygon_rnn.layers import channels_first, conv_relu, doubled
-from polysnap.polygon_rnn.pretrained import Published
+from polysnap.nn.layers import channels_first, conv_relu, doubled
+from polysnap.nn.pretrained import Published
+from polysnap.segmenter.image_encoder import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 VGG = Published("timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f")
 BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))

@@ -1,1 +1,1 @@
-"""The learned provider: a frozen encoder, evidence of the object, and a recurrent decoder that chooses vertices."""
+"""A mask to a polygon: the recurrent decoder, the repair after a drag, and the provider that serves them."""

@@ -5,16 +5,16 @@ import torch
 from numpy.typing import NDArray
 from scipy.ndimage import map_coordinates
 
-from polysnap.fitting import Indices, Track
-from polysnap.geometry import diagonal
-from polysnap.outline import ring_track, sharpness, simple_ring, trace
-from polysnap.polygon_rnn.crop import GRID
-from polysnap.polygon_rnn.encoder import Features
-from polysnap.polygon_rnn.layers import channels_first
-from polysnap.polygon_rnn.observer import Evidence
-from polysnap.polygon_rnn.rnn import PolygonRnn, Sight, State
-from polysnap.polygon_rnn.runtime import mixed_precision
+from polysnap.geometry.crops import GRID
+from polysnap.geometry.fitting import Indices, Track
+from polysnap.geometry.outlines import ring_track, sharpness, simple_ring, trace
+from polysnap.geometry.rings import diagonal
+from polysnap.nn.layers import channels_first
+from polysnap.nn.runtime import mixed_precision
+from polysnap.polygon_rnn.rnn import ObjectFeatures, PolygonRnn, State
 from polysnap.polygon_rnn.walk import Walk, Window
+from polysnap.segmenter.image_encoder import Features
+from polysnap.segmenter.predictor import MaskPrediction
 from polysnap.shapes import Points
 
 CRISP_EDGE, LEAST_SURE = 0.0026, 0.4
@@ -24,7 +24,7 @@ CRISP_EDGE, LEAST_SURE = 0.0026, 0.4
 class Decoder:
     """The recurrent network, looking at one object's evidence."""
 
-    def __init__(self, network: PolygonRnn, features: Features, evidence: Evidence, detail: float) -> None:
+    def __init__(self, network: PolygonRnn, features: Features, evidence: MaskPrediction, detail: float) -> None:
         self.network, self.features, self.evidence, self.detail = network, features, evidence, detail
         self.device = features.coarse.device
         self.parts = [evidence.to_pixels(part) for part in trace(evidence.logits)]
@@ -54,19 +54,19 @@ class Decoder:
         slope = map_coordinates(slopes, crop.to_unit(path).T[::-1] * GRID - 0.5, order=1, mode="nearest").mean()
         return float(np.clip(slope * GRID / max(crop.width, crop.height) * CRISP_EDGE * self.diagonal, LEAST_SURE, 1))
 
-    def look(self, window: Window) -> Sight:
+    def look(self, window: Window) -> ObjectFeatures:
         arrays = self.evidence.logits, window.within(self.evidence.crop)
         logits, windows = (torch.from_numpy(array[None]).to(self.device) for array in arrays)
         with torch.inference_mode(), mixed_precision(self.device):
             return self.network.look(self.features, logits, windows)
 
     @staticmethod
-    def first_vertex(part: Points, window: Window, sight: Sight) -> int:
+    def first_vertex(part: Points, window: Window, sight: ObjectFeatures) -> int:
         """The sharpest of the part's points in the cell that the first-vertex head likes best."""
         liking = sight.vertices[0].cpu().numpy()[window.cells(part)]
         return int(np.where(liking == liking.max(), sharpness(part), -1).argmax())
 
-    def follow(self, track: Track, window: Window, sight: Sight) -> Indices:
+    def follow(self, track: Track, window: Window, sight: ObjectFeatures) -> Indices:
         walk, state = Walk(track, window), self.network.start(sight.gates)
         with torch.inference_mode(), mixed_precision(self.device):
             while not walk.is_done:
@@ -74,7 +74,7 @@ class Decoder:
                 walk.advance(int(walk.choices[logits[walk.choices].argmax()]))
         return walk.chosen()
 
-    def step(self, sight: Sight, walk: Walk, state: State) -> tuple[NDArray[np.float32], State]:
+    def step(self, sight: ObjectFeatures, walk: Walk, state: State) -> tuple[NDArray[np.float32], State]:
         maps = channels_first(torch.from_numpy(walk.maps()[None]).to(self.device))
         logits, state = self.network.step(sight.gates, maps, state)
         return logits[0].cpu().numpy(), state

@@ -1,29 +1,26 @@
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from polysnap.frame import Frame
-from polysnap.geometry import is_simple
+from polysnap.geometry.crops import Crop
+from polysnap.geometry.rings import is_simple
 from polysnap.options import DEFAULTS, Options
-from polysnap.polygon_rnn import repair, runtime
-from polysnap.polygon_rnn.crop import Crop
+from polysnap.polygon_rnn import repair
 from polysnap.polygon_rnn.decoding import Decoder
-from polysnap.polygon_rnn.encoder import shared_encoder
-from polysnap.polygon_rnn.observer import Evidence, Observer
-from polysnap.polygon_rnn.weights import load_weights
+from polysnap.polygon_rnn.weights import Networks
 from polysnap.prompts import Drag, Prompt
+from polysnap.segmenter.image_encoder import shared_encoder
+from polysnap.segmenter.predictor import Adviser, MaskPrediction, MaskPredictor
 from polysnap.shapes import Mask, Polygon
 
 
 class PolygonRnnProvider:
     """The learned model. See `polysnap.Provider` for its methods."""
 
-    def __init__(self, weights: Path | None = None) -> None:
-        runtime.tune_process()
-        device = runtime.best_device()
-        self.networks = load_weights(weights).for_serving(device)
-        self.observer = Observer(shared_encoder(device), self.networks.evidence)
+    def __init__(self, networks: Networks, adviser: Adviser | None = None) -> None:
+        self.networks = networks
+        self.observer = MaskPredictor(shared_encoder(next(networks.parameters()).device), networks.evidence, adviser)
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
         evidence = self.observer.observe(frame, prompt, options)
@@ -45,6 +42,6 @@ class PolygonRnnProvider:
         evidence = self.observer.look(frame, crop, repair.drag_hints(drag, crop), options)
         return Polygon(repair.repaired(drag, self.decoder(frame, evidence, options)), evidence.score)
 
-    def decoder(self, frame: Frame, evidence: Evidence, options: Options) -> Decoder:
+    def decoder(self, frame: Frame, evidence: MaskPrediction, options: Options) -> Decoder:
         features = self.observer.encoder.features(frame, evidence.crop)
         return Decoder(self.networks.rnn, features, evidence, options.detail)

@@ -7,7 +7,8 @@ import shapely
 from numpy.typing import NDArray
 from scipy.ndimage import map_coordinates
 
-from polysnap.geometry import (
+from polysnap.geometry.crops import GRID, Crop
+from polysnap.geometry.rings import (
     closed,
     diagonal,
     distances_along,
@@ -16,12 +17,11 @@ from polysnap.geometry import (
     resampled,
     signed_area,
 )
-from polysnap.polygon_rnn.crop import GRID, Crop
 from polysnap.polygon_rnn.decoding import Decoder
-from polysnap.polygon_rnn.hints import Hints, coverage
-from polysnap.polygon_rnn.observer import Evidence
 from polysnap.polygon_rnn.walk import Window
 from polysnap.prompts import Drag
+from polysnap.segmenter.predictor import MaskPrediction
+from polysnap.segmenter.prompt_encoder import CropPrompt, coverage
 from polysnap.shapes import Points
 
 NUDGE_PIXELS, NUDGE_SHARE = 2.5, 0.02
@@ -50,16 +50,16 @@ def is_nudge(drag: Drag) -> bool:
     return drag_length(drag) <= min(NUDGE_PIXELS, NUDGE_SHARE * diagonal(drag.points))
 
 
-def drag_hints(drag: Drag, crop: Crop) -> Hints:
+def drag_hints(drag: Drag, crop: Crop) -> CropPrompt:
     pins = [*(index for index in drag.pinned if index != drag.index), drag.index]
-    return Hints(
+    return CropPrompt(
         pins=crop.to_unit(drag.points[pins]),
         previous=coverage(crop.to_unit(drag.points)),
         undragged=coverage(crop.to_unit(undragged(drag))),
     )
 
 
-class Worth:
+class ExpectedIou:
     """The IoU that the evidence expects from the area beside a path.
 
     By Green's theorem it is an integral along the path, so stretches are compared without drawing any mask.
@@ -67,7 +67,7 @@ class Worth:
 
     SAMPLES = np.linspace(0, 1, 49)[1::2]
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: MaskPrediction) -> None:
         self.crop = evidence.crop
         favour = np.tanh(evidence.logits / 2)
         self._object_cells = max(1, (favour + 1).sum() / 2)
@@ -142,7 +142,7 @@ def _patches(drag: Drag, decoder: Decoder, free: list[int]) -> list[Patch]:
     boundary = resampled(closed(boundary), 2 * len(boundary))[:-1]
     boundary = closed(np.roll(boundary, -int(pairwise_distances(ring[:1], boundary).argmin()), axis=0))
     winding = 1 if signed_area(undragged(drag)) >= 0 else -1
-    worth, patches = Worth(decoder.evidence), []
+    worth, patches = ExpectedIou(decoder.evidence), []
     spare = len(ring) - 2
     for direction, free_count in zip((1, -1), free, strict=True):
         turn = direction * winding
@@ -156,7 +156,7 @@ def _patches(drag: Drag, decoder: Decoder, free: list[int]) -> list[Patch]:
     return patches
 
 
-def _rejoin(old: Points, boundary: Points, turn: int, worth: Worth, reach: float) -> tuple[Points, int]:
+def _rejoin(old: Points, boundary: Points, turn: int, worth: ExpectedIou, reach: float) -> tuple[Points, int]:
     """The path along the boundary to the old vertex that is best rejoined, and how many vertices it passes by.
 
     Both paths start at the moved vertex. `turn` is 1 if they run clockwise, else -1.

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polysnap.polygon_rnn.encoder import Features
-from polysnap.polygon_rnn.layers import conv_relu
+from polysnap.nn.layers import conv_relu
+from polysnap.segmenter.image_encoder import Features
 
 CELLS = 28
 """Across the output grid, which spans the object's box and some context."""
@@ -18,7 +18,7 @@ STEP_MAPS = 8
 """What changes from step to step: see `Walk.maps`."""
 
 
-class Sight(NamedTuple):
+class ObjectFeatures(NamedTuple):
     """What is computed once for an object. `boundary` and `vertices` are logits of shape (batch, CELLS * CELLS)."""
 
     gates: Tensor
@@ -48,7 +48,7 @@ class PolygonRnn(nn.Module):
         self.layer2 = nn.Conv2d(2 * CHANNELS, 4 * CHANNELS, 3, padding=1)
         self.output = nn.Conv2d(CHANNELS, 2, 1)
 
-    def look(self, features: Features, logits: Tensor, windows: Tensor) -> Sight:
+    def look(self, features: Features, logits: Tensor, windows: Tensor) -> ObjectFeatures:
         """`logits` is the evidence (batch, GRID, GRID). `windows` (batch, 2, 3) maps the grid into the crop."""
 
         def on_grid(maps: Tensor, oversampling: int = 1) -> Tensor:
@@ -62,7 +62,7 @@ class PolygonRnn(nn.Module):
         fused = self.fuse(torch.cat([*skips, evidence], dim=1).contiguous(memory_format=torch.channels_last))
         boundary = self.boundary_head(fused)
         vertices = self.vertex_head(torch.cat([fused, boundary.sigmoid()], dim=1))
-        return Sight(self.sight_gates(fused), boundary.flatten(1).float(), vertices.flatten(1).float())
+        return ObjectFeatures(self.sight_gates(fused), boundary.flatten(1).float(), vertices.flatten(1).float())
 
     @staticmethod
     def start(sight_gates: Tensor) -> State:

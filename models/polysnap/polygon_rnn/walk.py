@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from polysnap.fitting import Costs, Indices, Track
-from polysnap.polygon_rnn.crop import Crop
+from polysnap.geometry.crops import Crop
+from polysnap.geometry.fitting import Costs, Indices, Track
 from polysnap.polygon_rnn.rnn import CELLS, END, STEP_MAPS
 from polysnap.shapes import Points
 

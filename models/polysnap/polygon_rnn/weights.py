@@ -11,10 +11,11 @@ from safetensors.torch import save
 from torch import nn
 
 from polysnap.errors import PolysnapError
-from polysnap.polygon_rnn.evidence import EvidenceNetwork, MaskDecoder
-from polysnap.polygon_rnn.pretrained import DINO, SAM
+from polysnap.io.atomic import replacing
+from polysnap.nn.pretrained import DINO, SAM
+from polysnap.nn.runtime import fast_dtype
 from polysnap.polygon_rnn.rnn import PolygonRnn
-from polysnap.polygon_rnn.runtime import fast_dtype
+from polysnap.segmenter.mask_network import MaskDecoder, MaskNetwork
 
 SHIPPED = Path(__file__).parent.parent / "weights" / "default.safetensors"
 FORMAT_VERSION, DEFAULT_RECIPE = "1", "default"
@@ -23,7 +24,7 @@ FORMAT_VERSION, DEFAULT_RECIPE = "1", "default"
 class Networks(nn.Module):
     def __init__(self, decoder: MaskDecoder) -> None:
         super().__init__()
-        self.evidence = EvidenceNetwork(decoder)
+        self.evidence = MaskNetwork(decoder)
         self.rnn = PolygonRnn()
 
     def placed(self, device: torch.device) -> "Networks":
@@ -39,15 +40,10 @@ class Networks(nn.Module):
 
 
 def write_tensors(module: nn.Module, path: Path, recipe: str = DEFAULT_RECIPE) -> None:
-    """Replaces the file in one step, so that a reader never meets half of it."""
     halved = {name: value.detach().cpu().half().contiguous() for name, value in module.state_dict().items()}
     encoders = dict([SAM, DINO]) if recipe == DEFAULT_RECIPE else {}
-    partial = path.with_name(path.name + ".part")
-    with partial.open("wb") as file:
-        file.write(save(halved, {"polysnap_format": FORMAT_VERSION, "recipe": recipe, **encoders}))
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_bytes(save(halved, {"polysnap_format": FORMAT_VERSION, "recipe": recipe, **encoders}))
 
 
 def default_path() -> Path:

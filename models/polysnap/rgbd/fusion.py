@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from polysnap.frame import Frame
+from polysnap.geometry.crops import GRID, Crop, cells_at
 from polysnap.options import Options
-from polysnap.polygon_rnn.crop import GRID, Crop, cells_at
-from polysnap.polygon_rnn.observer import Evidence
 from polysnap.prompts import Box, Click
 from polysnap.rgbd.arrays import Flags, Floats, blur, distance_inside, squash
 from polysnap.rgbd.eccl import places_in_box, superpixel_at
@@ -20,6 +19,7 @@ from polysnap.rgbd.logistic import Coefficients, log_odds, stack_cues
 from polysnap.rgbd.preparation import prepare
 from polysnap.rgbd.similarity import Similarity
 from polysnap.rgbd.view import View
+from polysnap.segmenter.predictor import MaskPrediction
 from polysnap.shapes import Points
 
 FUSION_FILE = Path(__file__).with_name("fusion.safetensors")
@@ -56,7 +56,7 @@ class DepthAdviser:
         corners = np.array([[-GLANCE_MARGIN], [1 + GLANCE_MARGIN]]) * (width, height) + (x, y)
         return np.asarray(corners / scene.view.scale)
 
-    def adjusted(self, frame: Frame, evidence: Evidence, options: Options) -> NDArray[np.float32]:
+    def adjusted(self, frame: Frame, evidence: MaskPrediction, options: Options) -> NDArray[np.float32]:
         opinion = depth_opinion(frame, evidence, options)
         return opinion.joined(evidence.logits, _coefficients()) if opinion else evidence.logits
 
@@ -66,7 +66,7 @@ def _coefficients() -> Coefficients:
     return load_file(FUSION_FILE)
 
 
-def depth_opinion(frame: Frame, evidence: Evidence, options: Options) -> Opinion | None:
+def depth_opinion(frame: Frame, evidence: MaskPrediction, options: Options) -> Opinion | None:
     """None if the frame has no depth to speak of."""
     if frame.depth is None:
         return None
@@ -124,7 +124,7 @@ class _Resampler:
         return np.bincount(self._labels, cells.ravel(), count) / (np.bincount(self._labels, minlength=count) + 1e-6)
 
 
-def _wanted(similarity: Similarity, evidence: Evidence) -> Floats:
+def _wanted(similarity: Similarity, evidence: MaskPrediction) -> Floats:
     """What the depth segmenter would take for these hints. For a drag, the evidence's own extent is the box."""
     crop, hints = evidence.crop, evidence.hints
     wanted = _alike(similarity, crop.to_pixels(hints.positives))
@@ -158,7 +158,7 @@ def _depth_trust(known: Floats | Flags, support: Floats, region: Floats | Flags)
     return float(np.interp(seen, (0.4, 0.7), (0, 1)) * np.interp(read, (0.6, 0.8), (0, 1)))
 
 
-def _reach(evidence: Evidence, belief: Floats, pointed_at: Floats) -> Floats:
+def _reach(evidence: MaskPrediction, belief: Floats, pointed_at: Floats) -> Floats:
     """Depth never overrules the hand, and changes an existing shape only where the correction bears on it."""
     hints = evidence.hints
     reach = 1 - _around(np.vstack([hints.positives, hints.negatives, hints.pins]), HAND_RADIUS)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polysnap.cache import ByteCache
+from polysnap.cache import BoundedCache
 from polysnap.frame import Frame
 from polysnap.options import Options
 from polysnap.rgbd.logistic import shipped_coefficients
@@ -19,7 +19,7 @@ def _size_of(similarity: Similarity) -> int:
     return sum(field.nbytes for holder in holders for field in vars(holder).values() if isinstance(field, np.ndarray))
 
 
-_prepared = ByteCache(CACHE_BYTES, _size_of)
+_prepared = BoundedCache(CACHE_BYTES, _size_of)
 
 
 def prepare(frame: Frame, view: View, options: Options) -> Similarity:

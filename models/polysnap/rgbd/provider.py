@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from polysnap.frame import Frame
+from polysnap.geometry.outlines import mask_to_polygons, polygon_to_mask
 from polysnap.options import DEFAULTS, Options
-from polysnap.outline import mask_to_polygons, polygon_to_mask
 from polysnap.prompts import Click, Drag, Prompt
 from polysnap.rgbd.arrays import Flags
 from polysnap.rgbd.eccl import Selection, apply_click, places_in_box, select_box

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from polysnap.geometry import diagonal, distances_to_sides, pairwise_distances
-from polysnap.outline import mask_to_polygons, rasterise
+from polysnap.geometry.outlines import mask_to_polygons, rasterise
+from polysnap.geometry.rings import diagonal, distances_to_sides, pairwise_distances
 from polysnap.prompts import Box
 from polysnap.shapes import Mask, Points
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from polysnap.geometry import diagonal, iou
-from polysnap.outline import rasterise
-from polysnap.polygon_rnn.hints import Hints, coverage, shrunk
+from polysnap.geometry.outlines import rasterise
+from polysnap.geometry.rings import diagonal, iou
+from polysnap.segmenter.prompt_encoder import CropPrompt, coverage, shrunk
 from polysnap.shapes import Points
 from polysnap.training import annotator
 from polysnap.training.annotator import Pixels
@@ -22,7 +22,7 @@ REDRAWN_SHARE = 0.35
 @dataclass(frozen=True)
 class Round:
     example: Example
-    hints: Hints
+    hints: CropPrompt
     dragged: Points | None = None
     """The ring after this round's drag, in the truth's pixels."""
 
@@ -41,13 +41,15 @@ class Round:
 def first_round(example: Example, random: Generator) -> Round:
     draw = random.random()
     if example.box is None or draw < 0.16:
-        return click_round(Round(example, Hints()), np.zeros_like(example.mask), random)
-    if draw < 0.24 and (round_ := drag_round(Round(example, Hints()), annotator.spoiled(example.mask, random), random)):
+        return click_round(Round(example, CropPrompt()), np.zeros_like(example.mask), random)
+    if draw < 0.24 and (
+        round_ := drag_round(Round(example, CropPrompt()), annotator.spoiled(example.mask, random), random)
+    ):
         return round_
     box = (
         annotator.draw_box(example.mask, annotator.CAREFUL, random) / TRUTH_SIDE if example.is_careful else example.box
     )
-    return Round(example, Hints(box=box))
+    return Round(example, CropPrompt(box=box))
 
 
 def next_round(last: Round, answer: Pixels, random: Generator) -> Round | None:
@@ -83,7 +85,7 @@ def drag_round(last: Round, answer: Pixels, random: Generator) -> Round | None:
     if ring is None:
         return None
     dragged, pin = annotator.drag(last.example.mask, ring, pins, random)
-    hints = Hints(
+    hints = CropPrompt(
         pins=np.vstack([pins, pin]) / TRUTH_SIDE,
         previous=coverage(dragged / TRUTH_SIDE),
         undragged=coverage(ring / TRUTH_SIDE),

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from polysnap.cache import ByteCache
+from polysnap.cache import BoundedCache
 from polysnap.datasets import Instance
 from polysnap.errors import PolysnapError
-from polysnap.geometry import diagonal, iou
-from polysnap.polygon_rnn.crop import GRID, Crop
-from polysnap.polygon_rnn.encoder import Encoder, Features
-from polysnap.polygon_rnn.evidence import MaskDecoder
-from polysnap.polygon_rnn.hints import HintBatch, Hints
-from polysnap.polygon_rnn.runtime import mixed_precision
+from polysnap.geometry.crops import GRID, Crop
+from polysnap.geometry.rings import diagonal, iou
+from polysnap.nn.runtime import mixed_precision
+from polysnap.segmenter.image_encoder import Features, ImageEncoder
+from polysnap.segmenter.mask_network import MaskDecoder
+from polysnap.segmenter.prompt_encoder import CropPrompt, PromptBatch
 from polysnap.shapes import Points
 from polysnap.training import annotator, augment, synthetic
 from polysnap.training.augment import Image
@@ -35,7 +35,7 @@ LARGEST_SIDE, PICTURE_CACHE_BYTES, MOST_TRIES = 1024, 256 << 20, 200
 
 
 @dataclass(frozen=True)
-class Diet:
+class DataMix:
     """What a pool is filled with. `teacher` is SAM's own decoder, for sharpening coarse outlines."""
 
     teacher: MaskDecoder | None = None
@@ -85,12 +85,12 @@ def _surroundings(instance: Instance) -> tuple[Image, Image]:
 class ExamplePool:
     """Encoding costs several training steps, so each crop is used a few times before a new one pushes it out."""
 
-    def __init__(self, instances: Sequence[Instance], encoder: Encoder, diet: Diet, random: Generator):
+    def __init__(self, instances: Sequence[Instance], encoder: ImageEncoder, diet: DataMix, random: Generator):
         self.instances, self.weights = instances, sampling_weights(instances)
         self.encoder, self.diet, self.random = encoder, diet, random
         self.examples: deque[Example] = deque(maxlen=POOL_SIZE)
         self._owed = 0.0
-        self._pictures = ByteCache[tuple[Image, Image]](PICTURE_CACHE_BYTES, lambda pair: 4 * pair[1].size)
+        self._pictures = BoundedCache[tuple[Image, Image]](PICTURE_CACHE_BYTES, lambda pair: 4 * pair[1].size)
 
     def pick(self) -> Example:
         return self.examples[self.random.integers(len(self.examples))]
@@ -148,7 +148,7 @@ class ExamplePool:
         if not trust or self.diet.teacher is None:
             return truth
         mask, device = truth > 127, self.encoder.device
-        hints = HintBatch.of([Hints(box=annotator.draw_box(mask, 0, self.random) / TRUTH_SIDE)], device)
+        hints = PromptBatch.of([CropPrompt(box=annotator.draw_box(mask, 0, self.random) / TRUTH_SIDE)], device)
         with mixed_precision(device):
             logits, _, _ = self.diet.teacher(features, hints)
         chance = at_truth_size(logits.float())[0].sigmoid().cpu().numpy()

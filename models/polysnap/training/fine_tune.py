@@ -9,18 +9,18 @@ import numpy as np
 
 from polysnap.datasets import Instance
 from polysnap.errors import PolysnapError
-from polysnap.polygon_rnn import runtime
-from polysnap.polygon_rnn.encoder import shared_encoder
+from polysnap.nn import runtime
 from polysnap.polygon_rnn.weights import load_weights, write_tensors
-from polysnap.training.evidence_stage import EvidenceStage
-from polysnap.training.examples import MIN_TRUTH_PIXELS, Diet, ExamplePool
+from polysnap.segmenter.image_encoder import shared_encoder
+from polysnap.training.examples import MIN_TRUTH_PIXELS, DataMix, ExamplePool
 from polysnap.training.loop import take_steps
+from polysnap.training.mask_stage import MaskStage
 
 HELD_OUT_SHARE, MOST_HELD_OUT, FEWEST_OBJECTS = 0.2, 60, 5
 LEAST_GAIN = 0.002
 """In IoU. Less is chance, or not worth a new version."""
 PACE = 0.5
-DIET = Diet(synthetic_share=0.0, rounds_per_crop=3)
+DIET = DataMix(synthetic_share=0.0, rounds_per_crop=3)
 """So few objects are soon learnt by heart. At twelve rounds a crop, little more than half as many drags are saved."""
 
 
@@ -41,12 +41,11 @@ class Comparison:
 def fine_tune(instances: Sequence[Instance], base: Path | None, out: Path, minutes: float, seed: int = 0) -> Comparison:
     """Writes the new weights to `out`, better or not."""
     taught, held_out = split_by_image([each for each in instances if each.area >= MIN_TRUTH_PIXELS])
-    runtime.tune_process()
     device, random = runtime.best_device(), np.random.default_rng(seed)
     networks = load_weights(base).placed(device)
     pool = ExamplePool(taught, shared_encoder(device), DIET, random)
     examples = [pool.plain_example(each) for each in held_out[:: 1 + (len(held_out) - 1) // MOST_HELD_OUT]]
-    stage = EvidenceStage(networks.evidence, pool, examples, PACE)
+    stage = MaskStage(networks.evidence, pool, examples, PACE)
     before = stage.box_iou()
     take_steps(stage, stage.optimiser(), 60 * minutes)
     write_tensors(networks, out)

@@ -13,6 +13,7 @@ from rich.progress import Progress
 from torch import Tensor, nn
 
 from polysnap.errors import PolysnapError
+from polysnap.io.atomic import replacing
 from polysnap.training.processes import averaged, is_leader
 
 CHECKPOINT_SECONDS, VALIDATION_SECONDS = 60, 480
@@ -54,8 +55,8 @@ def run_stage(stage: Stage, minutes: float, folder: Path) -> None:
         progress.update(task, completed=now, description=f"{stage.name} (loss {loss:.3f})")
         if is_leader() and (is_last or before // CHECKPOINT_SECONDS < now // CHECKPOINT_SECONDS):
             states = {"network": stage.network.state_dict(), "optimisers": [p.state_dict() for p in optimiser.parts]}
-            torch.save({**states, "step": step, "seconds": now}, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
+            with replacing(checkpoint) as partial:
+                torch.save({**states, "step": step, "seconds": now}, partial)
         if is_leader() and (is_last or before // VALIDATION_SECONDS < now // VALIDATION_SECONDS):
             figures = {"minutes": now / 60, "loss": math.fsum(losses) / len(losses), **stage.validate()}
             with (folder / "curves.jsonl").open("a") as curves:

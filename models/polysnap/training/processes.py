@@ -13,13 +13,14 @@ from numpy.random import Generator
 from torch import Tensor, distributed
 
 from polysnap.errors import PolysnapError
-from polysnap.polygon_rnn import runtime
+from polysnap.nn import runtime
+from polysnap.nn.process import tune_process
 
 
 @contextmanager
 def joined_run(folder: Path, seed: int) -> Iterator[tuple[torch.device, Generator]]:
     """This process's device, and its own stream of random numbers. Torch gets the same seed in every process."""
-    runtime.tune_process()
+    tune_process()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "curves.jsonl").touch()  # Now, and not after the first minute of training.

@@ -15,23 +15,23 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from polysnap.fitting import Costs, Track
-from polysnap.geometry import diagonal, iou
-from polysnap.outline import rasterise, ring_track, sharpness, trace
-from polysnap.polygon_rnn.crop import GRID
+from polysnap.geometry.crops import GRID
+from polysnap.geometry.fitting import Costs, Track
+from polysnap.geometry.outlines import rasterise, ring_track, sharpness, trace
+from polysnap.geometry.rings import diagonal, iou
+from polysnap.nn.layers import channels_first
+from polysnap.nn.runtime import mixed_precision
 from polysnap.polygon_rnn.decoding import Decoder
-from polysnap.polygon_rnn.encoder import Features
-from polysnap.polygon_rnn.hints import Hints
-from polysnap.polygon_rnn.layers import channels_first
-from polysnap.polygon_rnn.observer import Evidence
 from polysnap.polygon_rnn.rnn import CELLS, END
-from polysnap.polygon_rnn.runtime import mixed_precision
 from polysnap.polygon_rnn.walk import Walk, Window
 from polysnap.polygon_rnn.weights import Networks
+from polysnap.segmenter.image_encoder import Features
+from polysnap.segmenter.predictor import MaskPrediction
+from polysnap.segmenter.prompt_encoder import CropPrompt
 from polysnap.shapes import Points
 from polysnap.training.episodes import Round
-from polysnap.training.evidence_stage import answer
 from polysnap.training.examples import TRUTH_SIDE, Example, ExamplePool
+from polysnap.training.mask_stage import answer
 from polysnap.training.optimiser import MuonAndAdam
 
 BATCH, MAX_STEPS = 4, 40
@@ -65,7 +65,7 @@ class RnnStage:
 
     @torch.no_grad()
     def _logits(self, example: Example) -> Tensor:
-        return answer(self.evidence, [Round(example, Hints(box=example.box))])[0]
+        return answer(self.evidence, [Round(example, CropPrompt(box=example.box))])[0]
 
     def _lesson(self) -> Lesson:
         random = self.pool.random
@@ -119,7 +119,7 @@ class RnnStage:
         """The served polygons' mean IoU and vertex count."""
         ious, counts = [], []
         for example in self.held_out:
-            evidence = Evidence(example.crop, Hints(), self._logits(example)[0].cpu().numpy(), 1.0)
+            evidence = MaskPrediction(example.crop, CropPrompt(), self._logits(example)[0].cpu().numpy(), 1.0)
             rings = Decoder(self.network, example.features, evidence, 1.0).rings()
             mask = np.zeros_like(example.mask)
             for ring in rings:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polysnap.datasets import Instance
-from polysnap.polygon_rnn.encoder import Encoder
-from polysnap.polygon_rnn.evidence import MaskDecoder
-from polysnap.polygon_rnn.pretrained import SAM
+from polysnap.nn.pretrained import SAM
 from polysnap.polygon_rnn.weights import Networks, load_weights, write_tensors
-from polysnap.training.evidence_stage import EvidenceStage
-from polysnap.training.examples import Diet, ExamplePool
+from polysnap.segmenter.image_encoder import ImageEncoder
+from polysnap.segmenter.mask_network import MaskDecoder
+from polysnap.training.examples import DataMix, ExamplePool
 from polysnap.training.loop import run_stage
+from polysnap.training.mask_stage import MaskStage
 from polysnap.training.processes import is_leader, joined_run
 from polysnap.training.rnn_stage import RnnStage
 from polysnap.training.sampling import taught_and_held_out
@@ -30,9 +30,9 @@ def train(
     with joined_run(folder, seed) as (device, random):
         teacher = MaskDecoder.from_sam(SAM.load()).to(device)
         networks = (load_weights(start) if start else Networks(copy.deepcopy(teacher))).placed(device)
-        pool = ExamplePool(taught, Encoder(device), Diet(teacher), random)
+        pool = ExamplePool(taught, ImageEncoder(device), DataMix(teacher), random)
         examples = [pool.plain_example(each) for each in held_out if is_leader()]
-        evidence = EvidenceStage(networks.evidence, pool, examples, PACE_FROM_WEIGHTS if start else 1)
+        evidence = MaskStage(networks.evidence, pool, examples, PACE_FROM_WEIGHTS if start else 1)
         run_stage(evidence, (1 - RNN_SHARE) * minutes, folder)
         run_stage(RnnStage(networks, pool, examples), RNN_SHARE * minutes, folder)
         if is_leader():

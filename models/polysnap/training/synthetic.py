@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from shapely import affinity
 
-from polysnap.outline import rasterise
+from polysnap.geometry.outlines import rasterise
 from polysnap.training.augment import Image
 
 Levels = NDArray[np.float32]

@@ -1,1 +1,0 @@
-"""`polysnap connect` and `polysnap doctor`."""

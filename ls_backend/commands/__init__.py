@@ -1,0 +1,1 @@
+"""The `polysnap` command, with one file for each subcommand. `cli` joins them."""

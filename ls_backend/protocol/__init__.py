@@ -1,0 +1,1 @@
+"""Label Studio's formats: requests, the labelling config, regions and brush masks."""

@@ -1,0 +1,105 @@
+"""Sorts the editor's pending prompts into objects.
+
+With Auto-Accept off, every request repeats all prompts still on the image, used or not. So a region's id is made of
+marks of the prompts that it answers, and a saved region then shows which prompts are used up.
+
+Drafts can be five seconds old. Each further point or box therefore gives new ids: accepting the answer may add a
+region, but never replaces one that the annotator has edited since.
+"""
+
+import hashlib
+from dataclasses import dataclass
+
+from shapely import MultiPoint, Point
+
+from ls_backend import limits
+from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig
+from ls_backend.protocol.regions import Place, Region, regions_in
+from ls_backend.protocol.wire import Json, Result, Task, refusing_bad
+
+BOX_REACH = 0.15
+"""How far outside a box, as a share of its diagonal, a point still refines it."""
+
+
+@dataclass(frozen=True)
+class PendingObject:
+    box: Region | None = None
+    points: tuple[Region, ...] = ()
+    newer_box: Region | None = None
+    """The newest box, where this one was sent again only because that was drawn."""
+
+    @property
+    def lead(self) -> Region:
+        """The prompt that decides the label and the kind of the answer."""
+        return self.box or self.points[0]
+
+    @property
+    def region_id(self) -> str:
+        names = [prompt.id for prompt in (self.box, *self.points[-1:]) if prompt]
+        return "-".join(map(_mark, [*names, f"before {self.newer_box.id}"] if self.newer_box else names))
+
+
+def pending_objects(prompts: list[Region], task: Task, config: LabelConfig, complete: bool) -> list[PendingObject]:
+    """`complete` vouches that no prompt is used up or missing."""
+    if complete:  # The draft could only mislead, with boxes that failed or regions that were undone.
+        task = Task(data=task.data)
+    saved = [result for each in (*task.drafts, *task.annotations) for result in each.raw_results()]
+    used = {mark for result in saved for mark in str(result.get("id")).split("-")}
+    sent = [box for box in prompts if box.kind is Kind.RECTANGLE and _mark(box.id) not in used]
+    objects = [PendingObject(box, newer_box=None if complete or box is sent[-1] else sent[-1]) for box in sent]
+
+    points_by_place: dict[Place, list[Region]] = {}
+    for point in prompts:
+        if point.kind is Kind.KEYPOINT:
+            points_by_place.setdefault(point.place, []).append(point)
+            if _mark(point.id) in used:
+                points_by_place[point.place].clear()
+    for place, points in points_by_place.items():
+        if points:
+            boxes = [box for box in _draft_boxes(task, place, config) if _mark(box.id) not in used]
+            objects += _share_out(points, boxes)
+    return objects
+
+
+def _share_out(points: list[Region], boxes: list[Region]) -> list[PendingObject]:
+    """A point belongs to the newest box that it is in or near, and otherwise goes with the point before it."""
+    by_box: dict[Region | None, list[Region]] = {}
+    owner = None
+    for point in points:
+        owner = next((box for box in reversed(boxes) if _refines(point, box)), owner)
+        by_box.setdefault(owner, []).append(point)
+    objects = [PendingObject(box, tuple(its_points)) for box, its_points in by_box.items()]
+    return [each for each in objects if each.box or any(point.main.is_positive for point in each.points)]
+
+
+def _refines(point: Region, region: Region) -> bool:
+    if point.labels.keys() != region.labels.keys():
+        return False
+    size = point.browser_size or (100, 100)
+    box, click = region.box(size), point.click(size)
+    distance = MultiPoint(box.corners).convex_hull.distance(Point(click.x, click.y))
+    return bool(distance <= BOX_REACH * (box.width**2 + box.height**2) ** 0.5)
+
+
+def _draft_boxes(task: Task, place: Place, config: LabelConfig) -> list[Region]:
+    """The editor never sends a box together with points, so the draft is the only place to see it."""
+    if not task.drafts:
+        return []
+    tools = [tag for tag in config.tools(place.image, Kind.RECTANGLE) if tag.is_smart]
+    # Where one tag is for prompts only, the rectangles of the others are the project's own labels.
+    names = [tag.name for tag in tools if tag.is_smart_only] or [tag.name for tag in tools]
+
+    def is_box(result: Json) -> bool:
+        return KIND_OF_TYPE.get(str(result.get("type"))) is Kind.RECTANGLE and result.get("from_name") in names
+
+    draft = max(task.drafts, key=lambda each: each.updated_at or "").raw_results()
+    submitted = {str(result.get("id")) for each in task.annotations for result in each.raw_results()}
+    drawn = [str(result.get("id")) for result in draft if is_box(result)]
+    ids = set([each for each in drawn if each not in submitted][-limits.PROMPTS :])
+    with refusing_bad("rectangle in the draft"):
+        results = [Result.model_validate(result) for result in draft if str(result.get("id")) in ids]
+    return [box for box in regions_in(results) if box.place == place]
+
+
+def _mark(prompt_id: str) -> str:
+    return hashlib.sha256(prompt_id.encode()).hexdigest()[:10]

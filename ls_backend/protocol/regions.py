@@ -1,0 +1,189 @@
+"""Label Studio's regions, in percent, to and from prompts and shapes, in pixels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ls_backend.protocol import rle
+from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig, Tag
+from ls_backend.protocol.wire import (
+    BrushValue,
+    Json,
+    PointValue,
+    PolygonValue,
+    RectangleValue,
+    Result,
+    VertexEdit,
+    refusing_bad,
+)
+from polysnap import Box, Click, Drag, Mask, Polygon, PolysnapError
+from polysnap.shapes import Points
+
+Size = tuple[int, int]
+"""(width, height) in pixels."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """An Image tag, and which of its pictures where it shows a list."""
+
+    image: str
+    item_index: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """`results` are all that share its id: the `main` one with the shape, and any labels and attributes."""
+
+    kind: Kind
+    main: Result
+    results: tuple[Result, ...]
+
+    @property
+    def id(self) -> str:
+        return self.main.id
+
+    @property
+    def place(self) -> Place:
+        return Place(self.main.to_name, self.main.item_index)
+
+    @property
+    def browser_size(self) -> Size | None:
+        width, height = self.main.original_width, self.main.original_height
+        return (width, height) if width and height else None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Each label, and the name of the tag that it was picked from."""
+        lists = [(each, each.value.get(each.type) or []) for each in self.results if each.type.endswith("labels")]
+        if not all(isinstance(names, list) and all(isinstance(name, str) for name in names) for _, names in lists):
+            raise PolysnapError("A region's labels must be a list of strings.")
+        return {name: result.from_name for result, names in lists for name in names}
+
+    def box(self, size: Size) -> Box:
+        with refusing_bad("rectangle"):
+            value = RectangleValue.model_validate(self.main.value)
+        across, down = size[0] / 100, size[1] / 100
+        return Box(value.x * across, value.y * down, value.width * across, value.height * down, value.rotation)
+
+    def click(self, size: Size) -> Click:
+        with refusing_bad("point"):
+            value = PointValue.model_validate(self.main.value)
+        return Click(value.x * size[0] / 100, value.y * size[1] / 100, self.main.is_positive)
+
+    def shape(self, size: Size) -> Polygon | Mask | None:
+        if self.kind is Kind.POLYGON:
+            return Polygon(_to_pixels(self._percent_ring(), size))
+        with refusing_bad("brush mask"):
+            return rle.decode(BrushValue.model_validate(self.main.value).rle, size)
+
+    def drag(self, edit: VertexEdit, size: Size) -> Drag:
+        x, y = _to_pixels(np.array(edit.origin), size).tolist()
+        return Drag(_to_pixels(self._percent_ring(), size), edit.index, (x, y), tuple(edit.pinned))
+
+    def reshaped(self, shape: Polygon | Mask, size: Size) -> list[Json]:
+        """This region's results with a new shape of its own kind, and all else as it came."""
+        geometry = _geometry(shape, size)
+        if isinstance(shape, Polygon):
+            # The editor knows pins by their exact floats, which a round trip through pixels would change.
+            sent = self._percent_ring()
+            exact = dict(zip(map(tuple, _to_pixels(sent, size).tolist()), sent.tolist(), strict=True))
+            pairs = zip(shape.points.tolist(), geometry["points"], strict=True)
+            geometry["points"] = [exact.get(tuple(pixels), percent) for pixels, percent in pairs]
+        change = {**_frame(size), "score": _score(shape)}
+        return [
+            {**result.model_dump(exclude_unset=True, exclude={"value"}), **change, "value": result.value | geometry}
+            for result in self.results
+        ]
+
+    def _percent_ring(self) -> Points:
+        with refusing_bad("polygon"):
+            return np.array(PolygonValue.model_validate(self.main.value).points)
+
+
+def regions_in(results: Iterable[Result]) -> list[Region]:
+    """In the order given. Regions of kinds that we do not know are left out."""
+    by_id: dict[str, list[Result]] = {}
+    for result in results:
+        by_id.setdefault(result.id, []).append(result)
+    mains = (next((result for result in group if result.type in KIND_OF_TYPE), None) for group in by_id.values())
+    return [Region(KIND_OF_TYPE[main.type], main, tuple(by_id[main.id])) for main in mains if main]
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where new regions go: the shape's tag, and the labels for it or for shared `Labels` tags."""
+
+    tag: Tag
+    place: Place
+    labels: dict[Tag, list[str]]
+    image_rotation: float = 0
+
+    @classmethod
+    def labelled(cls, config: LabelConfig, tag: Tag, place: Place, labels: dict[str, str]) -> "Output":
+        """`labels` maps each label to the name of the tag to prefer for it."""
+        owners = [tag] * tag.has_labels + config.label_tags(place.image)
+        by_owner: dict[Tag, list[str]] = {}
+        for label, picked_from in labels.items():
+            offering = [owner for owner in owners if owner.offers(label)]
+            if not offering:
+                raise PolysnapError(f"The tag {tag.name!r} has no label {label[:60]!r}. Add it to the config.")
+            owner = next((each for each in offering if each is tag or each.name == picked_from), offering[0])
+            by_owner.setdefault(owner, []).append(label)
+        if tag.has_labels and tag not in by_owner:
+            if labels or len(tag.labels) != 1:
+                raise PolysnapError(f"Pick a label that the tag {tag.name!r} has, and prompt again.")
+            by_owner[tag] = list(tag.labels)
+        return cls(tag, place, by_owner)
+
+    @classmethod
+    def for_prompt(cls, config: LabelConfig, prompt: Region) -> "Output":
+        """A box gives a polygon and a point gives a brush mask, where the config has both."""
+        preferred = Kind.POLYGON if prompt.kind is Kind.RECTANGLE else Kind.BRUSH
+        tag = config.output(prompt.place.image, preferred, tuple(prompt.labels))
+        output = cls.labelled(config, tag, prompt.place, prompt.labels)
+        return replace(output, image_rotation=prompt.main.image_rotation or 0)
+
+    def results(self, region_id: str, parts: Sequence[Polygon | Mask], size: Size) -> list[Json]:
+        """A region for each part of an object. Those after the first have "-2", "-3" and so on added to the id."""
+        ids = [f"{region_id}-{index + 1}" if index else region_id for index in range(len(parts))]
+        return [result for each in zip(ids, parts, strict=True) for result in self._region(*each, size)]
+
+    def _region(self, region_id: str, shape: Polygon | Mask, size: Size) -> list[Json]:
+        geometry = _geometry(shape, size)
+        common = {"id": region_id, "to_name": self.place.image, **_frame(size), "image_rotation": self.image_rotation}
+        common["score"] = _score(shape)
+        if self.place.item_index is not None:
+            common["item_index"] = self.place.item_index
+        values = {self.tag: geometry} | {tag: {**geometry, tag.type: names} for tag, names in self.labels.items()}
+        return [{**common, "from_name": tag.name, "type": tag.type, "value": value} for tag, value in values.items()]
+
+
+def nearest_outputs(config: LabelConfig) -> list[Output]:
+    """Where the predictions of `model_nearest` go."""
+    return [
+        Output.labelled(config, tag, Place(image.name), {tag.routing.nearest: tag.name})
+        for image in config.images()
+        for tag in config.tools(image.name, Kind.POLYGON, Kind.BRUSH)
+        if tag.attributes.get("model_nearest")
+    ]
+
+
+def _to_pixels(percent: Points, size: Size) -> Points:
+    pixels: Points = percent * np.array(size) / 100
+    return pixels
+
+
+def _geometry(shape: Polygon | Mask, size: Size) -> Json:
+    if isinstance(shape, Mask):
+        return {"format": "rle", "rle": rle.encode(shape, size)}
+    return {"points": (shape.points * 100 / np.array(size)).clip(0, 100).tolist(), "closed": True}
+
+
+def _frame(size: Size) -> Json:
+    return {"original_width": size[0], "original_height": size[1]}
+
+
+def _score(shape: Polygon | Mask) -> float:
+    return round(float(shape.score), 4)

@@ -1,0 +1,36 @@
+"""`model_nearest`: the prediction that needs no prompt."""
+
+from dataclasses import dataclass, replace
+
+from ls_backend.protocol.config import Kind, LabelConfig
+from ls_backend.protocol.regions import Output, Place
+from ls_backend.protocol.wire import Task
+from ls_backend.server.jobs import Answer, Job
+from polysnap import Frame, PolysnapError, Provider
+from polysnap.geometry.outlines import mask_to_polygons
+from polysnap.rgbd.nearest import nearest_object
+
+
+@dataclass(frozen=True)
+class Nearest(Job):
+    output: Output
+
+    def run(self, provider: Provider, frame: Frame) -> Answer:
+        if frame.depth is None:
+            raise PolysnapError(f"model_nearest needs a depth file under the task's key {self.tag.routing.depth!r}.")
+        mask = nearest_object(frame, self.tag.options)
+        if mask is None:
+            return Answer()
+        shapes = mask_to_polygons(mask, self.tag.options.detail) if self.tag.kind is Kind.POLYGON else [mask]
+        region_id = f"nearest_{self.tag.name}_{self.place.item_index or 0}"
+        return Answer(self.output.results(region_id, shapes, frame.size))
+
+
+def nearest_jobs(outputs: list[Output], task: Task, config: LabelConfig) -> list[Job]:
+    jobs: list[Job] = []
+    for output in outputs:
+        source = config.image_source(output.place.image, task.data)
+        for index in range(len(source)) if isinstance(source, list) else [None]:
+            place = Place(output.place.image, index)
+            jobs.append(Nearest(output.tag, place, (), replace(output, place=place)))
+    return jobs

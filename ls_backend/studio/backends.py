@@ -1,0 +1,70 @@
+"""A project's ML backends, as Label Studio's API has them."""
+
+from pydantic import BaseModel
+
+from ls_backend.studio.api import ApiError, LabelStudio
+
+TITLE = "Polysnap"
+PRIVATE_ADDRESS_ADVICE = (
+    "Label Studio refuses backends on private addresses. "
+    "Restart it with ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false."
+)
+
+
+class Backend(BaseModel):
+    id: int
+    project: int
+    url: str
+    title: str | None = None
+    state: str
+    is_interactive: bool
+    error_message: str | None = None
+    model_version: str | None = None
+    auth_method: str | None = None
+    basic_auth_user: str | None = None
+
+    def is_at(self, url: str) -> bool:
+        return self.url.rstrip("/") == url.rstrip("/")
+
+    def __str__(self) -> str:
+        return f"{self.title!r} at {self.url}"
+
+
+def backends_of(api: LabelStudio, project: int) -> list[Backend]:
+    """Label Studio contacts each of them before it answers, so their states are current."""
+    return [Backend.model_validate(each) for each in api.call("GET", "/api/ml", params={"project": project})]
+
+
+def in_the_way(backends: list[Backend], url: str) -> list[Backend]:
+    """The editor uses only the first interactive backend, and Label Studio lists them in no fixed order."""
+    return [backend for backend in backends if backend.is_interactive and not backend.is_at(url)]
+
+
+def refuses_address(api: LabelStudio, url: str) -> bool:
+    """Label Studio checks a URL before it misses the project, so these requests can create nothing."""
+    for path in ("/api/ml", "/api/webhooks/"):
+        try:
+            api.call("POST", path, json={"url": url})
+        except ApiError as error:
+            if error.status == 403 and "reserved network address" in str(error):
+                return True
+    return False
+
+
+def attach(
+    api: LabelStudio, project: int, url: str, login: tuple[str, str] | None = None, existing: Backend | None = None
+) -> None:
+    fields = {"project": project, "url": url, "is_interactive": True, "auth_method": "BASIC_AUTH" if login else "NONE"}
+    if login:
+        fields |= {"basic_auth_user": login[0], "basic_auth_pass": login[1]}
+    if existing:
+        api.call("PATCH", f"/api/ml/{existing.id}", json=fields)
+    else:
+        api.call("POST", "/api/ml", json={**fields, "title": TITLE})
+
+
+def turn_off_interactive(api: LabelStudio, backend: Backend) -> None:
+    fields = backend.model_dump(include={"project", "url", "auth_method", "basic_auth_user"}, exclude_none=True)
+    # Label Studio wants the whole connection again, and takes an empty password to mean the stored one.
+    password = {"basic_auth_pass": ""} if backend.auth_method == "BASIC_AUTH" else {}
+    api.call("PATCH", f"/api/ml/{backend.id}", json={**fields, **password, "is_interactive": False})

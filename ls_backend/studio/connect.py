@@ -1,0 +1,70 @@
+"""Attaches the backend to an existing project."""
+
+import sys
+import textwrap
+
+import typer
+
+from ls_backend.settings import Settings, is_server_url
+from ls_backend.studio.api import ApiError, LabelStudio
+from ls_backend.studio.backends import (
+    PRIVATE_ADDRESS_ADVICE,
+    Backend,
+    attach,
+    backends_of,
+    in_the_way,
+    refuses_address,
+    turn_off_interactive,
+)
+from ls_backend.studio.tags import missing_tags, with_tags
+from polysnap import PolysnapError
+
+
+def connect(settings: Settings, project: int, url: str, update_config: bool, switch: bool) -> None:
+    if not is_server_url(url):
+        raise PolysnapError("--backend-url needs http:// or https://, a host, and no login.")
+    api = LabelStudio.from_settings(settings)
+    xml = api.project(project)["label_config"]
+    tags = missing_tags(xml)
+    if refuses_address(api, url):
+        raise PolysnapError(PRIVATE_ADDRESS_ADVICE)
+
+    backends = backends_of(api, project)
+    others = in_the_way(backends, url)
+    for other in others:  # Before any change: with two interactive backends, the editor may use either.
+        question = f"{_problem(other)} Turn its interactive mode off?"
+        if not (switch or (sys.stdin.isatty() and typer.confirm(question))):
+            raise PolysnapError(f"{_problem(other)} --switch turns its interactive mode off. Nothing was changed.")
+    try:
+        attach(api, project, url, settings.basic_auth, next((each for each in backends if each.is_at(url)), None))
+    except ApiError as error:
+        advice = (
+            "Check that `polysnap serve` runs at --backend-url as Label Studio sees it, with the same BASIC_AUTH_*."
+        )
+        raise PolysnapError(f"Label Studio could not connect to {url}. {advice}\n{error}") from None
+    typer.echo(f"Project {project} is connected to {url} in interactive mode.")
+
+    if tags and update_config:
+        api.call("PATCH", f"/api/projects/{project}", json={"label_config": with_tags(xml, tags)})
+    if tags:
+        typer.echo(
+            "Added to its config:" if update_config else "Its config lacks these tags. --update-config adds them."
+        )
+        typer.echo(textwrap.indent("\n".join(tags), "    "))
+    for other in others:
+        _switch_from(api, other)
+
+
+def _problem(other: Backend) -> str:
+    return f"The editor uses only one interactive backend, and {other} is in the way."
+
+
+def _switch_from(api: LabelStudio, other: Backend) -> None:
+    try:
+        turn_off_interactive(api, other)
+    except ApiError:
+        advice = (
+            "Label Studio cannot change a backend that does not answer. Start it, or delete it in Settings > Model."
+        )
+        raise PolysnapError(f"{_problem(other)} {advice}") from None
+    typer.echo(f"Turned off interactive mode for {other}.")

@@ -1,0 +1,1 @@
+"""Rings, outlines, fitted sides and crops, in `(x, y)` pixels."""

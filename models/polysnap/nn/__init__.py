@@ -1,0 +1,1 @@
+"""What all networks share: devices, precision, layers and stored weights."""

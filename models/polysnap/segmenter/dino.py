@@ -1,0 +1,61 @@
+"""DINOv2 small, frozen. SAM's features show where things end; these show which patches are the same kind of thing."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from polysnap.nn.layers import attend, channels_first, channels_last, frozen
+from polysnap.nn.pretrained import under
+
+PATCHES, PATCH_SIDE = 16, 14
+WIDTH, HEADS, DEPTH = 384, 6, 12
+
+
+class _Block(nn.Module):
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        super().__init__()
+
+        def linear(*names: str, scale: str | None = None) -> nn.Linear:
+            """Layers side by side, with any layer scale folded in."""
+            weight, bias = (torch.cat([tensors[f"{name}.{part}"] for name in names]) for part in ("weight", "bias"))
+            if scale:
+                weight, bias = weight * tensors[scale][:, None], bias * tensors[scale]
+            layer = nn.Linear(weight.shape[1], len(weight), device="meta")
+            layer.weight, layer.bias = frozen(weight), frozen(bias)
+            return layer
+
+        self.norm1, self.norm2 = _norm(under("norm1.", tensors)), _norm(under("norm2.", tensors))
+        self.qkv = linear(*(f"attention.attention.{name}" for name in ("query", "key", "value")))
+        self.mix = linear("attention.output.dense", scale="layer_scale1.lambda1")
+        self.widen, self.narrow = linear("mlp.fc1"), linear("mlp.fc2", scale="layer_scale2.lambda1")
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        qkv = self.qkv(self.norm1(tokens)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        tokens = self.mix(attend(*qkv).transpose(1, 2).flatten(2)).add_(tokens)
+        output: Tensor = self.narrow(F.gelu(self.widen(self.norm2(tokens)))).add_(tokens)
+        return output
+
+
+def _norm(tensors: dict[str, Tensor]) -> nn.LayerNorm:
+    norm = nn.LayerNorm(WIDTH, eps=1e-6)
+    norm.load_state_dict(tensors)
+    return norm
+
+
+class Dino(nn.Module):
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        super().__init__()
+        embeddings = under("embeddings.", tensors)
+        summary_place, places = embeddings["position_embeddings"].tensor_split([1], dim=1)
+        places = F.interpolate(channels_first(places.unflatten(1, (37, 37))), size=PATCHES, mode="bicubic")
+        self.places = frozen(channels_last(places).flatten(1, 2) + embeddings["patch_embeddings.projection.bias"])
+        self.summary = frozen(embeddings["cls_token"] + summary_place)
+        self.patches = frozen(embeddings["patch_embeddings.projection.weight"].flatten(1))
+        self.blocks = nn.Sequential(*(_Block(under(f"encoder.layer.{n}.", tensors)) for n in range(DEPTH)))
+        self.norm = _norm(under("layernorm.", tensors))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """From (1, 3, PATCHES * PATCH_SIDE, the same) to (1, WIDTH, PATCHES, PATCHES)."""
+        patches = channels_last(F.pixel_unshuffle(pixels, PATCH_SIDE)).flatten(1, 2)
+        tokens = self.blocks(torch.cat([self.summary, F.linear(patches, self.patches) + self.places], dim=1))
+        return channels_first(self.norm(tokens[:, 1:]).unflatten(1, (PATCHES, PATCHES)))

@@ -66,10 +66,11 @@ class Frames:
         with _blaming("image"), self._turn(image.digest):
             rgb = self._arrays.get(image.digest, lambda: decode_picture(image.content))
         if not depth:
-            return Frame(rgb, key=image.digest)
+            return Frame.of_content(image.digest, rgb)
         key, size = f"{image.digest}+{depth.digest}+{files.disparity}", (rgb.shape[1], rgb.shape[0])
         with self._turn(key):
-            return Frame(rgb, self._arrays.get(key, lambda: read_depth(depth.content, size, files.disparity)), key)
+            readings = self._arrays.get(key, lambda: read_depth(depth.content, size, files.disparity))
+        return Frame.of_content(key, rgb, readings)
 
     def _file(self, reference: str, task_id: int | None) -> File:
         if reference.startswith("data:"):

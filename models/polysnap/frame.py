@@ -19,12 +19,27 @@ class Frame:
 
     rgb: NDArray[np.uint8]
     depth: NDArray[np.float32] | None = None
-    key: str = field(default_factory=lambda: uuid4().hex)
+    key: str = field(init=False, default_factory=lambda: uuid4().hex)
 
     def __post_init__(self) -> None:
-        if self.rgb.dtype != np.uint8 or self.rgb.ndim != 3 or self.rgb.shape[2] != 3 or not self.rgb.size:
-            found = f"{self.rgb.dtype} of shape {self.rgb.shape}"
+        rgb = np.asarray(self.rgb)
+        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+            found = f"{rgb.dtype} of shape {rgb.shape}"
             raise PolysnapError(f"An image must be uint8 of shape (height, width, 3), not {found}.")
+        object.__setattr__(self, "rgb", rgb)
+        if self.depth is not None:
+            depth = np.asarray(self.depth)
+            if depth.dtype.kind not in "fiu" or depth.shape != rgb.shape[:2]:
+                found = f"{depth.dtype} of shape {depth.shape}"
+                raise PolysnapError(f"Depth must be numbers of the image's shape {rgb.shape[:2]}, not {found}.")
+            object.__setattr__(self, "depth", depth.astype(np.float32, copy=False))
+
+    @classmethod
+    def of_content(cls, digest: str, rgb: NDArray[np.uint8], depth: NDArray[np.float32] | None = None) -> "Frame":
+        """A frame that shares its cached work with all others of this `digest`, which must follow both arrays."""
+        frame = cls(rgb, depth)
+        object.__setattr__(frame, "key", digest)
+        return frame
 
     @property
     def size(self) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from ls_backend.convert.tasks import SOURCE_KEY, VERSION, Upgrade
 from ls_backend.convert.work import Outline, Workers
 from ls_backend.protocol.config import Kind, LabelConfig, parse_config
 from ls_backend.protocol.wire import Json, Saved
-from ls_backend.studio.api import ApiError, LabelStudio
+from ls_backend.studio.api import ApiError, LabelStudio, as_json
 from ls_backend.studio.tags import labelled_image, missing_tags, with_tags
 from polysnap import PolysnapError
 
@@ -41,7 +41,7 @@ def _config_with_polygons(api: LabelStudio, project: Json, update: bool, report:
     if not (tags and update):
         raise PolysnapError(f"{problem} Add one" + (f", or let --update-config add this:\n{tags[0]}" if tags else "."))
     xml = with_tags(xml, tags)
-    api.call("PATCH", f"/api/projects/{project['id']}", json={"label_config": xml})
+    api.set_config(project["id"], xml)
     report.say("Added a tag for polygons to the labelling config.")
     return parse_config(xml)
 
@@ -111,18 +111,20 @@ class _Conversion:
 
     def _store(self, task: int, prediction: Json) -> None:
         """Changed in place: deleting a prediction would alter the annotations that were made from it."""
-        # Asked afresh, as another run may have stored one since the task was listed.
-        if earlier := tasks.own_prediction(self.api.call("GET", "/api/predictions/", params={"task": task})):
-            self.api.call("PATCH", f"/api/predictions/{earlier['id']}/", json=prediction)
-        else:
-            self.api.call("POST", "/api/predictions/", json={**prediction, "task": task, "model_version": VERSION})
+        with self.api.sdk() as sdk:
+            # Asked afresh, as another run may have stored one since the task was listed.
+            if earlier := tasks.own_prediction([as_json(each) for each in sdk.predictions.list(task=task)]):
+                sdk.predictions.update(earlier["id"], **prediction)
+            else:
+                sdk.predictions.create(**prediction, task=task, model_version=VERSION)
 
     def _select(self) -> None:
         """Label Studio pre-fills from, and sorts by, one version. It lets us choose one once it has a prediction."""
-        wanted = {"model_version": VERSION, "show_collab_predictions": True}
+        wanted: Json = {"model_version": VERSION, "show_collab_predictions": True}
         if not self.choices.select or wanted.items() <= self.project.items():
             return
-        self.api.call("PATCH", f"/api/projects/{self.project['id']}", json=wanted)
+        with self.api.sdk() as sdk:
+            sdk.projects.update(self.project["id"], **wanted)
         before = self.project.get("model_version")
         self.report.say(
             f"The project now shows the predictions {VERSION!r}"

@@ -55,11 +55,10 @@ def main() -> None:
 
 def _connected_project(api: LabelStudio, title: str, backend_url: str) -> int:
     """Made on the first run. On later ones the backend may have another port."""
-    projects = api.call("GET", "/api/projects", params={"title": title})["results"]
-    if not projects:
+    project = api.project_titled(title)
+    if not project:
         config, make_tasks = DEMO_PROJECTS[title]
         return create_project(api, title, ready_config(config), make_tasks(), backend_url)[0]
-    project: int = projects[0]["id"]
     attach(api, project, backend_url, existing=next((b for b in backends_of(api, project) if b.title == TITLE), None))
     return project
 

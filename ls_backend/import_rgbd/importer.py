@@ -67,10 +67,7 @@ def _fill_new_project(api: LabelStudio, title: str, tasks: Iterator[Task]) -> tu
 
 
 def _names_in(api: LabelStudio, project: int) -> set[str]:
-    query = {"exportType": "JSON_MIN", "download_all_tasks": "true"}
-    return {
-        task.get(NAME_KEY) for task in api.call("GET", f"/api/projects/{project}/export", params=query, timeout=600)
-    }
+    return {task["data"].get(NAME_KEY) for task in api.tasks(project)}
 
 
 def _add_tasks(api: LabelStudio, project: dict[str, Any], tasks: Iterable[Task]) -> int:
@@ -101,6 +98,5 @@ def _file_store(api: LabelStudio, project: dict[str, Any]) -> int:
     if sum("$" in value for value in values) <= 1:
         return int(project["id"])
     title = f"Files of project {project['id']} (do not delete)"
-    found = api.call("GET", "/api/projects", params={"title": title})["results"]
     typer.echo(f"The files go to the project {title!r}: Label Studio takes none for a config with two pictures.")
-    return int((found[0] if found else api.call("POST", "/api/projects", json={"title": title}))["id"])
+    return api.project_titled(title) or api.add_project(title)

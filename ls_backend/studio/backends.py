@@ -1,8 +1,10 @@
 """A project's ML backends, as Label Studio's API has them."""
 
+from typing import Any
+
 from pydantic import BaseModel
 
-from ls_backend.studio.api import ApiError, LabelStudio
+from ls_backend.studio.api import ApiError, LabelStudio, as_json
 
 TITLE = "Polysnap"
 PRIVATE_ADDRESS_ADVICE = (
@@ -32,7 +34,8 @@ class Backend(BaseModel):
 
 def backends_of(api: LabelStudio, project: int) -> list[Backend]:
     """Label Studio contacts each of them before it answers, so their states are current."""
-    return [Backend.model_validate(each) for each in api.call("GET", "/api/ml", params={"project": project})]
+    with api.sdk() as sdk:
+        return [Backend.model_validate(as_json(each)) for each in sdk.ml.list(project=project)]
 
 
 def in_the_way(backends: list[Backend], url: str) -> list[Backend]:
@@ -54,17 +57,20 @@ def refuses_address(api: LabelStudio, url: str) -> bool:
 def attach(
     api: LabelStudio, project: int, url: str, login: tuple[str, str] | None = None, existing: Backend | None = None
 ) -> None:
-    fields = {"project": project, "url": url, "is_interactive": True, "auth_method": "BASIC_AUTH" if login else "NONE"}
+    fields: dict[str, Any] = {"project": project, "url": url, "is_interactive": True, "auth_method": "NONE"}
     if login:
-        fields |= {"basic_auth_user": login[0], "basic_auth_pass": login[1]}
-    if existing:
-        api.call("PATCH", f"/api/ml/{existing.id}", json=fields)
-    else:
-        api.call("POST", "/api/ml", json={**fields, "title": TITLE})
+        fields |= {"auth_method": "BASIC_AUTH", "basic_auth_user": login[0], "basic_auth_pass": login[1]}
+    with api.sdk() as sdk:
+        if existing:
+            sdk.ml.update(existing.id, **fields)
+        else:
+            sdk.ml.create(**fields, title=TITLE)
 
 
 def turn_off_interactive(api: LabelStudio, backend: Backend) -> None:
     fields = backend.model_dump(include={"project", "url", "auth_method", "basic_auth_user"}, exclude_none=True)
     # Label Studio wants the whole connection again, and takes an empty password to mean the stored one.
-    password = {"basic_auth_pass": ""} if backend.auth_method == "BASIC_AUTH" else {}
-    api.call("PATCH", f"/api/ml/{backend.id}", json={**fields, **password, "is_interactive": False})
+    if backend.auth_method == "BASIC_AUTH":
+        fields["basic_auth_pass"] = ""
+    with api.sdk() as sdk:
+        sdk.ml.update(backend.id, **fields, is_interactive=False)

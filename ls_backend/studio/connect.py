@@ -45,7 +45,7 @@ def connect(settings: Settings, project: int, url: str, update_config: bool, swi
     typer.echo(f"Project {project} is connected to {url} in interactive mode.")
 
     if tags and update_config:
-        api.call("PATCH", f"/api/projects/{project}", json={"label_config": with_tags(xml, tags)})
+        api.set_config(project, with_tags(xml, tags))
     if tags:
         typer.echo(
             "Added to its config:" if update_config else "Its config lacks these tags. --update-config adds them."

@@ -147,15 +147,11 @@ def _check_prediction(
     api: LabelStudio, backend: Backend, config: LabelConfig, task_id: int | None
 ) -> Iterator[Finding]:
     """Goes the way of an annotator's box, so the backend loads the files with its own settings. Nothing is saved."""
-    query = {"project": backend.project, "page_size": 1, "resolve_uri": "false"}
-    # The list, because fetching one task makes Label Studio ask for a prediction and store it.
-    if task_id:
-        query["query"] = f'{{"selectedItems": {{"all": false, "included": [{task_id}]}}}}'
-    tasks = api.call("GET", "/api/tasks/", params=query)["tasks"]
-    if not tasks:
+    task = api.task(backend.project, task_id)
+    if not task:
         yield Finding("warn", "Prediction", "There is no such task to try. Import one, and run this again.")
         return
-    task, image = tasks[0], labelled_image(config)
+    image = labelled_image(config)
     start = time.perf_counter()
     request = {"task": task["id"], "context": {"result": [_trial_box(config, image)]}}
     reply = api.call("POST", f"/api/ml/{backend.id}/interactive-annotating", json=request, timeout=120)

@@ -12,7 +12,7 @@ def create_project(
     backend_url: str | None,
 ) -> tuple[int, list[int]]:
     """The ids of a new project and of its tasks. Each task maps its data keys to files, or to text."""
-    project = api.call("POST", "/api/projects", json={"title": title})["id"]
+    project = api.add_project(title)
 
     def upload(entry: File | list[File] | str) -> str | list[str]:
         if isinstance(entry, str):
@@ -23,7 +23,7 @@ def create_project(
 
     uploaded = [{key: upload(entry) for key, entry in task.items()} for task in tasks]
     # Only now, because Label Studio takes no bare file for a config with several data keys.
-    api.call("PATCH", f"/api/projects/{project}", json={"label_config": config})
+    api.set_config(project, config)
     task_ids = [api.add_task(project, data) for data in uploaded]
     if backend_url:
         attach(api, project, backend_url)

@@ -115,9 +115,10 @@ def test_a_stock_label_studio_under_a_prefix_behind_https_across_a_restart(
 
     with run_nginx(tmp_path, proxy):
         with start_label_studio(env, folder, port) as studio:
-            client = new_client(label_studio_url=front, api_key=studio.api.token)
-            assert "REQUESTS_CA_BUNDLE" in answer(client, "/data/upload/1/a.png")["error"]
+            settings = {"label_studio_url": front, "api_key": studio.api.token}
+            assert "REQUESTS_CA_BUNDLE" in answer(new_client(**settings), "/data/upload/1/a.png")["error"]
             monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+            client = new_client(**settings)
             api = LabelStudio(front, studio.api.token)
             project, _ = create_project(api, "Prefixed", ready_config(), [], None)
             api.call("POST", f"/api/projects/{project}/import", files={"a.png": ("a.png", PICTURE)})

@@ -63,7 +63,7 @@ def test_a_box_becomes_a_polygon_that_is_exported(editor, label_studio, backend,
     draw_box(editor, COFFEE.buffer(0.5).bounds)
     editor.wait_for(f"{ANNOTATION}.regions.map(region => region.type).join() === 'polygonregion'")
     editor.submit()
-    (task,) = label_studio.api.call("GET", f"/api/projects/{project.id}/export?exportType=JSON")
+    (task,) = label_studio.api.call("GET", f"/api/projects/{project.id}/export", params={"exportType": "JSON"})
     shape, labels = task["annotations"][0]["result"]
     assert iou(shape, COFFEE) > 0.8
     assert labels["value"]["labels"] == ["Object"]

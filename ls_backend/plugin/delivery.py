@@ -1,11 +1,16 @@
 """Writes the plugin into a folder that Label Studio or nginx can serve it from."""
 
+import json
 import re
 import shutil
 from pathlib import Path, PurePath
 
+from ls_backend import limits
+
 _HERE = Path(__file__).parent
 _SCRIPTS_FOLDER = "polysnap_scripts"
+_CONSTANTS = {"BOX_REACH": limits.BOX_REACH}
+"""What scripts/constants.d.ts declares."""
 
 _NGINX_INCLUDE = """\
 # Written by `polysnap plugin`. Include it in the location block that proxies to Label Studio.
@@ -26,6 +31,8 @@ location ^~ {prefix}/polysnap/ {{
 def write_plugin(folder: Path) -> dict[str, str]:
     """Returns the environment variables with which `label-studio start` serves the plugin."""
     _copy_files(_HERE / "scripts", "*.js", folder / _SCRIPTS_FOLDER)
+    constants = "".join(f"export const {name} = {json.dumps(value)};\n" for name, value in _CONSTANTS.items())
+    (folder / _SCRIPTS_FOLDER / "constants.js").write_text(constants, encoding="utf-8")
     _copy_files(_HERE / "site", "polysnap_*.py", folder)
     return environment_for(folder.resolve())
 

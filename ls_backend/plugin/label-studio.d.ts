@@ -41,6 +41,10 @@ interface Region extends Position {
   dynamic: boolean;
   hidden: boolean;
   bboxCoords: { left: number; top: number; right: number; bottom: number };
+  currentImageEntity: { naturalWidth: number; naturalHeight: number };
+  width: number;
+  height: number;
+  rotation: number;
   points: Vertex[];
   closed?: boolean;
   negative?: boolean;

@@ -10,15 +10,11 @@ region, but never replaces one that the annotator has edited since.
 import hashlib
 from dataclasses import dataclass
 
-from shapely import MultiPoint, Point
-
 from ls_backend import limits
 from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig
+from ls_backend.protocol.grouping import box_of
 from ls_backend.protocol.regions import Place, Region, regions_in
 from ls_backend.protocol.wire import Json, Result, Task, refusing_bad
-
-BOX_REACH = 0.15
-"""How far outside a box, as a share of its diagonal, a point still refines it."""
 
 
 @dataclass(frozen=True)
@@ -57,28 +53,23 @@ def pending_objects(prompts: list[Region], task: Task, config: LabelConfig, comp
     for place, points in points_by_place.items():
         if points:
             boxes = [box for box in _draft_boxes(task, place, config) if _mark(box.id) not in used]
-            objects += _share_out(points, boxes)
+            objects += _share_out(points, boxes, [str(result.get("id")) for result in _draft(task)])
     return objects
 
 
-def _share_out(points: list[Region], boxes: list[Region]) -> list[PendingObject]:
-    """A point belongs to the newest box that it is in or near, and otherwise goes with the point before it."""
+def _share_out(points: list[Region], boxes: list[Region], draft_ids: list[str]) -> list[PendingObject]:
+    """Points that refine no box make one object together."""
+    order = {region_id: index for index, region_id in enumerate(draft_ids)}
     by_box: dict[Region | None, list[Region]] = {}
-    owner = None
     for point in points:
-        owner = next((box for box in reversed(boxes) if _refines(point, box)), owner)
-        by_box.setdefault(owner, []).append(point)
+        earlier = [box for box in boxes if order[box.id] < order.get(point.id, len(draft_ids))]
+        by_box.setdefault(box_of(point, earlier), []).append(point)
     objects = [PendingObject(box, tuple(its_points)) for box, its_points in by_box.items()]
     return [each for each in objects if each.box or any(point.main.is_positive for point in each.points)]
 
 
-def _refines(point: Region, region: Region) -> bool:
-    if point.labels.keys() != region.labels.keys():
-        return False
-    size = point.browser_size or (100, 100)
-    box, click = region.box(size), point.click(size)
-    distance = MultiPoint(box.corners).convex_hull.distance(Point(click.x, click.y))
-    return bool(distance <= BOX_REACH * (box.width**2 + box.height**2) ** 0.5)
+def _draft(task: Task) -> list[Json]:
+    return max(task.drafts, key=lambda each: each.updated_at or "").raw_results() if task.drafts else []
 
 
 def _draft_boxes(task: Task, place: Place, config: LabelConfig) -> list[Region]:
@@ -92,7 +83,7 @@ def _draft_boxes(task: Task, place: Place, config: LabelConfig) -> list[Region]:
     def is_box(result: Json) -> bool:
         return KIND_OF_TYPE.get(str(result.get("type"))) is Kind.RECTANGLE and result.get("from_name") in names
 
-    draft = max(task.drafts, key=lambda each: each.updated_at or "").raw_results()
+    draft = _draft(task)
     submitted = {str(result.get("id")) for each in task.annotations for result in each.raw_results()}
     drawn = [str(result.get("id")) for result in draft if is_box(result)]
     ids = set([each for each in drawn if each not in submitted][-limits.PROMPTS :])

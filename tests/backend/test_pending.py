@@ -88,3 +88,8 @@ def test_only_the_newest_boxes_of_a_crowded_draft_count(client, provider):
     assert provider.last_call[1].box == Box(20, 20, 40, 40)
     client.ask(point(RED), draft=box(RED) + newer)
     assert provider.last_call[1].box is None
+
+
+def test_a_point_does_not_refine_a_box_that_was_drawn_after_it(client, provider):
+    client.ask(point(RED, "p"), draft=point(RED, "p") + box(RED, "a"))
+    assert provider.last_call[1].box is None

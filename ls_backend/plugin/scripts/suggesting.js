@@ -2,6 +2,7 @@
 
 import { ask } from "./backend.js";
 import { activePointTool, perAnnotation, underPointer } from "./editor.js";
+import { boxOf, sameLabels } from "./grouping.js";
 import { showMessage } from "./messages.js";
 import { NO_REGION, NOTHING_FOUND, removePrompts } from "./prompts.js";
 import { editorIds, isBoxPrompt, isPrompt, resultsOf } from "./regions.js";
@@ -90,7 +91,7 @@ export function letPointThrough(annotation, event) {
 }
 
 /**
- * A point belongs to the nearest box drawn before it. Points with no such box make one object together.
+ * Points that refine no box make one object together.
  * @param {Annotation} annotation
  * @param {Region} touched
  */
@@ -100,17 +101,11 @@ function promptsOfObject(annotation, touched) {
       isPrompt(region) &&
       region.object === touched.object &&
       region.item_index === touched.item_index &&
-      region.labelName === touched.labelName,
+      sameLabels(region, touched),
   );
+  const picture = touched.currentImageEntity;
   /** @param {Region} prompt */
-  const boxOf = (prompt) => {
-    if (isBoxPrompt(prompt)) return prompt;
-    const boxes = peers.slice(0, peers.indexOf(prompt)).filter(isBoxPrompt).reverse();
-    return boxes.sort((a, b) => distance(prompt, a) - distance(prompt, b)).at(0);
-  };
-  return peers.filter((prompt) => boxOf(prompt) === boxOf(touched));
+  const leadOf = (prompt) =>
+    isBoxPrompt(prompt) ? prompt : boxOf(prompt, peers.slice(0, peers.indexOf(prompt)).filter(isBoxPrompt), picture);
+  return peers.filter((prompt) => leadOf(prompt) === leadOf(touched));
 }
-
-/** @type {(point: Position, box: Region) => number} */
-const distance = ({ x, y }, { bboxCoords: { left, top, right, bottom } }) =>
-  Math.hypot(Math.max(left - x, 0, x - right), Math.max(top - y, 0, y - bottom));

@@ -1,0 +1,3 @@
+// delivery.py writes constants.js, so that these numbers have one home, ls_backend/limits.py.
+
+export const BOX_REACH: number;

@@ -4,9 +4,6 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from ls_backend import limits
 from ls_backend.learning.outlines import OutlinedPicture, Report, reporting
 from ls_backend.media.download import Downloader
@@ -52,10 +49,6 @@ class ImageFolder:
                 content = self._frames.fetch(picture.reference, None, False, picture.task_id).image.content
             rgb = _decoded(content, path)
             size = rgb.shape[1], rgb.shape[0]
-            # Training must see what the backend will. OpenCV, which it reads with, differs on 16 bits and on alpha.
-            in_training = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
-            if in_training is None or not np.array_equal(in_training, rgb):
-                return self._kept(cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()), size
             return path or self._kept(content), size
         except OSError as error:
             raise PolysnapError(f"{error.filename or self._folder}: {error.strerror}.") from None

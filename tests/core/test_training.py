@@ -100,6 +100,12 @@ def test_an_image_that_was_learnt_is_never_held_out_later():
         learnt |= taught
 
 
+def test_an_image_that_will_be_held_out_is_not_taught_for_want_of_others():
+    _, held_out = split_by_image(discs(f"{number}.png" for number in range(60)))
+    with pytest.raises(PolysnapError, match="Label a few more"):
+        split_by_image(held_out)
+
+
 @pytest.mark.parametrize("names", [["a.png"] * 9, ["a.png", "b.png"]])
 def test_too_little_data_is_refused(names):
     with pytest.raises(PolysnapError, match="on two images or more"):

@@ -121,6 +121,7 @@ def test_refusals_name_the_cause(file, cause):
 @pytest.mark.parametrize("name", ["png16", "tiff32", "npy", "npz", "exr half"])
 def test_too_many_pixels_are_refused(name, monkeypatch):
     monkeypatch.setattr(depth_files, "MAX_PIXELS", 1000)
+    monkeypatch.setattr("polysnap.io.limits.MAX_PIXELS", 1000)
     with pytest.raises(PolysnapError, match="megapixels"):
         read_depth(FILES[name], SIZE)
 

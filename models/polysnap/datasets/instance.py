@@ -63,7 +63,7 @@ def rings_to_rle(rings: Sequence[Points], size: tuple[int, int]) -> Any:
 def upright_size(image: Path) -> tuple[int, int]:
     """(width, height) as a viewer shows it."""
     with naming(image), image.open("rb") as file:
-        return pictures.upright_size(file)
+        return pictures.read_header(file).size()
 
 
 def check_size(image: Path, found: tuple[int, int], outlined: tuple[int, int]) -> None:

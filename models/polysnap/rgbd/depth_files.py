@@ -1,6 +1,8 @@
 """Depth files, as sensors and data sets save them, to the array that a `Frame` takes."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
 from zipfile import ZipFile
@@ -8,25 +10,31 @@ from zipfile import ZipFile
 import cv2
 import numpy as np
 import OpenEXR
-import tifffile
 from numpy.typing import NDArray
 from PIL import Image
+from tifffile import TiffFile
 
 from polysnap.errors import PolysnapError
 from polysnap.frame import MAX_PIXELS
+from polysnap.io import tiff
+from polysnap.io.limits import check_limits
 
 ASPECT_TOLERANCE = 0.02
 SATURATION = (2047, 4095, 32767, 65504, 65535)
 """The top of 11, 12, 15 and 16 bits and of half floats, which sensors write for "out of range"."""
 RENDERED_BACKGROUND = 1e9
 SMOOTH_SIDE = 1280
+COLOUR_MAPPED = (
+    "The depth file is a colour-mapped picture, which does not hold distances. "
+    "Export the raw depth, for example as a 16-bit PNG."
+)
 
 
 def read_depth(data: bytes, size: tuple[int, int], disparity: bool = False) -> NDArray[np.float32]:
     """Depth at the photo's `size`, (width, height). Near is small, and NaN is no reading."""
     depth = decode_depth(data, disparity)
     check_aspect(depth, size)
-    return _resize(np.reciprocal(depth) if disparity else depth, size)
+    return _resize(np.reciprocal(depth, out=depth) if disparity else depth, size)
 
 
 def decode_depth(data: bytes, disparity: bool = False) -> NDArray[np.float32]:
@@ -42,11 +50,13 @@ def decode_depth(data: bytes, disparity: bool = False) -> NDArray[np.float32]:
             "The depth file is damaged, holds Python objects, or is not PNG, JPEG, TIFF, PGM, PFM, EXR, npy or npz."
         ) from error
     with np.errstate(over="ignore"):
-        values = stored.astype(np.float32)
-    known = (values > 0) & (values < RENDERED_BACKGROUND)
+        values, is_8_bit = np.require(stored, np.float32, ["C", "W"]), stored.dtype == np.uint8
+    del stored  # At the limit, each copy is hundreds of megabytes.
+    known = values > 0
+    known &= values < RENDERED_BACKGROUND
     top = values.max(where=known, initial=0)
     # In 8-bit disparity, 255 is the nearest thing in the picture.
-    if top in SATURATION or (top == 255 and stored.dtype == np.uint8 and not disparity):
+    if top in SATURATION or (top == 255 and is_8_bit and not disparity):
         known &= values < top
     if not known.any() and (values < 0).mean() > 0.5 and len(np.unique(values[values < 0])) > 1:
         raise PolysnapError("The depth values are negative. Save distances from the camera as positive numbers.")
@@ -70,11 +80,11 @@ def _decode(data: bytes) -> NDArray[Any]:
         return _decode_npz(data)
     if data.startswith(b"v/1\x01"):
         return _decode_exr(data)
-    if data.startswith((b"II", b"MM")):
-        _check_pixels(math.prod(tifffile.TiffFile(BytesIO(data)).pages[0].shape))
-    elif not data.startswith(b"PF"):  # Pillow knows no three-channel PFM, and that is never compressed.
+    if data.startswith(tiff.SIGNATURES):
+        return _decode_tiff(data)
+    if not data.startswith(b"PF"):  # Pillow knows no three-channel PFM, and that is never compressed.
         picture = Image.open(BytesIO(data))
-        _check_pixels(math.prod(picture.size))
+        _check_size(*picture.size, 2 * len(picture.getbands()))
         picture.verify()  # OpenCV allocates as much as a PNG chunk claims to hold.
     # Not Pillow, which cuts 16-bit RGB down to 8 bits.
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
@@ -83,6 +93,18 @@ def _decode(data: bytes) -> NDArray[Any]:
     if data.startswith(b"P5"):  # Kinect recorders write little-endian PGM, against its specification.
         return min(pixels, pixels.byteswap(), key=_roughness)
     return pixels
+
+
+def _decode_tiff(data: bytes) -> NDArray[Any]:
+    page = TiffFile(BytesIO(data)).pages.first
+    with _as_depth_file():
+        tiff.check_page(page)
+    samples = tiff.read_samples(page)
+    if not tiff.has_bands(page):
+        raise PolysnapError(COLOUR_MAPPED)
+    if samples.no_data is not None:
+        samples.bands[samples.bands == samples.no_data] = 0
+    return samples.bands
 
 
 def _roughness(pixels: NDArray[Any]) -> float:
@@ -96,7 +118,7 @@ def _decode_npz(data: bytes) -> NDArray[Any]:
         if len(likely) != 1:
             raise PolysnapError(f"The npz file needs one array named 'depth'. It has: {', '.join(names)[:200]}.")
         member = archive.getinfo(likely[0] + ".npy")
-        _check_pixels(member.file_size // 8)
+        _check_pixels(member.file_size // 4)
         return np.asarray(np.load(archive.open(member), allow_pickle=False))
 
 
@@ -115,16 +137,26 @@ def _one_channel(stored: NDArray[Any]) -> NDArray[Any]:
     is_picture = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
     if pixels.dtype.kind not in "uif" or not is_picture or not pixels.size:
         raise PolysnapError(f"Depth must be numbers of shape (height, width), not {stored.dtype} of {stored.shape}.")
-    _check_pixels(math.prod(pixels.shape[:2]))
+    _check_size(pixels.shape[1], pixels.shape[0])
     if pixels.ndim == 2:
         return pixels
     sample = np.nan_to_num(pixels[::4, ::4, :3].astype(np.float32), posinf=0, neginf=0)
     if np.ptp(sample, axis=2).mean() > 0.02 * np.abs(sample).mean():
-        raise PolysnapError(
-            "The depth file is a colour-mapped picture, which does not hold distances. "
-            "Export the raw depth, for example as a 16-bit PNG."
-        )
+        raise PolysnapError(COLOUR_MAPPED)
     return pixels[..., 0]
+
+
+@contextmanager
+def _as_depth_file() -> Iterator[None]:
+    try:
+        yield
+    except PolysnapError as error:
+        raise PolysnapError(f"The depth file is too large. {error}") from None
+
+
+def _check_size(width: int, height: int, pixel_bytes: int = 1) -> None:
+    with _as_depth_file():
+        check_limits(width, height, pixel_bytes)
 
 
 def _check_pixels(count: int) -> None:
@@ -144,7 +176,7 @@ def _resize(depth: NDArray[np.float32], size: tuple[int, int]) -> NDArray[np.flo
         spread = cv2.morphologyEx(np.nan_to_num(depth), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         blended = cv2.resize(np.where(spread < 0.05 * depth, depth, np.nan), between, interpolation=cv2.INTER_LINEAR)
         depth = np.where(np.isnan(blended), resize_nearest(depth, between), blended).astype(np.float32)
-    return resize_nearest(depth, size)
+    return depth if depth.shape == size[::-1] else resize_nearest(depth, size)
 
 
 def resize_nearest(depth: NDArray[np.float32], size: tuple[int, int]) -> NDArray[np.float32]:

@@ -58,6 +58,8 @@ def split_by_image(instances: Sequence[Instance]) -> tuple[list[Instance], list[
     if len(instances) < FEWEST_OBJECTS or len(set(draws.values())) < 2:
         found = f"There are {len(instances)} on {len(draws)}"
         raise PolysnapError(f"Training needs {FEWEST_OBJECTS} objects or more, on two images or more. {found}.")
-    in_order = sorted(set(draws.values()))
-    last = np.clip(HELD_OUT_SHARE, in_order[0], in_order[-2])  # Neither side may be empty.
+    if max(draws.values()) <= HELD_OUT_SHARE:  # One that was taught now would be held out once there are more.
+        raise PolysnapError(f"All {len(draws)} images are among those held out to judge by. Label a few more.")
+    # Until an image is drawn, the nearest stands in. As images are added, that is never one that was taught.
+    last = max(HELD_OUT_SHARE, min(draws.values()))
     return [i for i in instances if draws[i.image] > last], [i for i in instances if draws[i.image] <= last]

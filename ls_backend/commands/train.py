@@ -36,7 +36,7 @@ def train(
 
     with plain_errors():
         if project and not (data or out or start or seed or recipe != Recipe.default):
-            from ls_backend.learning.job import train_project
+            from ls_backend.training_job import train_project
 
             settings = Settings.from_environment()
             train_project(settings, project, settings.training_minutes if minutes is None else minutes)

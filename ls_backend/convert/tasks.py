@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ls_backend.convert.work import Method, Outline, Picture, Target
 from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig
-from ls_backend.protocol.pending import PendingObject
+from ls_backend.protocol.region_ids import Answered
 from ls_backend.protocol.regions import Output, Region, regions_in
 from ls_backend.protocol.wire import Json, RectangleValue, Result, Saved, refusing_bad
 from polysnap import PolysnapError
@@ -38,11 +38,11 @@ def _without_prompts(results: list[Json], config: LabelConfig) -> list[Json]:
     ]
     smart_only = [name for name, tag in config.tags.items() if tag.is_smart_only]
     prompts = {_id(each) for each in results if each.get("from_name") in smart_only and _kind(each) is Kind.KEYPOINT}
-    answered = {mark for each in results for mark in str(_id(each)).split("-")}
+    answered = Answered(results)
     for box in boxes_in(results):
         # Where the only Rectangle tag is for prompts, its unanswered boxes are all that the project has.
         has_real_boxes = any(not tag.is_smart_only for tag in config.tools(box.place.image, Kind.RECTANGLE))
-        if (box.main.from_name in smart_only and has_real_boxes) or PendingObject(box).region_id in answered:
+        if (box.main.from_name in smart_only and has_real_boxes) or box.id in answered:
             prompts.add(box.id)
     return [each for each in results if _id(each) not in prompts]
 

@@ -1,6 +1,5 @@
 """The objects that people outlined in tasks, whether those come from a project or from an export."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pycocotools import mask as coco_masks
 from pydantic import BaseModel
 
 from ls_backend.protocol.config import KIND_OF_TYPE, Kind
+from ls_backend.protocol.region_ids import object_id
 from ls_backend.protocol.regions import Place, Region, Size, regions_in
 from ls_backend.protocol.wire import Json, Result, Saved, refusing_bad
 from polysnap import Mask, Polygon, PolysnapError
@@ -19,8 +19,6 @@ from polysnap.datasets.instance import Instance, rings_to_rle
 
 UNLABELLED = "object"
 OUTLINE_TYPES = {name for name, kind in KIND_OF_TYPE.items() if kind in (Kind.POLYGON, Kind.BRUSH)}
-# The ids that `Output.results` gives to the further parts of an object that `PendingObject` named.
-_FURTHER_PART = re.compile(r"((?:[0-9a-f]{10}-)?[0-9a-f]{10})-\d{1,3}")
 
 Report = Callable[[str], None]
 """Is told of each thing that was left out."""
@@ -56,8 +54,8 @@ class OutlinedPicture:
         for region in self.regions:
             with reporting(f"{self.name}, region {region.id[:40]!r}", report):
                 _check_proportions(region, size)
-                part = _FURTHER_PART.fullmatch(region.id) if region.kind is Kind.POLYGON else None
-                key = part[1] if part else region.id, next(iter(region.labels), UNLABELLED), region.kind
+                whole = object_id(region.id) if region.kind is Kind.POLYGON else region.id
+                key = whole, next(iter(region.labels), UNLABELLED), region.kind
                 if shape := region.shape(size):
                     objects.setdefault(key, []).append(shape)
         instances = (_instance(image, size, category, parts) for (_, category, _), parts in objects.items())

@@ -8,12 +8,12 @@ from threading import Thread
 from typing import Any
 
 from ls_backend.learning.images import ImageFolder
-from ls_backend.learning.job import FAILURE, Order
 from ls_backend.learning.outlines import outlined_pictures
 from ls_backend.model_store import ProjectInfo, Scores, Store
 from ls_backend.protocol.config import parse_config
 from ls_backend.protocol.wire import Json
 from ls_backend.studio.api import LabelStudio
+from ls_backend.training_job import FAILURE, Order
 from polysnap import PolysnapError, tune_process
 from polysnap.datasets import Instance
 

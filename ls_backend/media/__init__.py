@@ -1,1 +1,1 @@
-"""From a reference in a task's data to a `Frame`: `addresses`, `download`, `pictures`, and the caches in `frames`."""
+"""From a reference in a task's data, or a path on the disk, to a `Frame`."""

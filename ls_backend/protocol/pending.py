@@ -1,18 +1,18 @@
 """Sorts the editor's pending prompts into objects.
 
-With Auto-Accept off, every request repeats all prompts still on the image, used or not. So a region's id is made of
-marks of the prompts that it answers, and a saved region then shows which prompts are used up.
+With Auto-Accept off, every request repeats all prompts still on the image, used or not. The saved regions' ids
+tell which are used up.
 
 Drafts can be five seconds old. Each further point or box therefore gives new ids: accepting the answer may add a
 region, but never replaces one that the annotator has edited since.
 """
 
-import hashlib
 from dataclasses import dataclass
 
 from ls_backend import limits
 from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig
 from ls_backend.protocol.grouping import box_of
+from ls_backend.protocol.region_ids import Answered, answer_id
 from ls_backend.protocol.regions import Place, Region, regions_in
 from ls_backend.protocol.wire import Json, Result, Task, refusing_bad
 
@@ -32,28 +32,27 @@ class PendingObject:
     @property
     def region_id(self) -> str:
         names = [prompt.id for prompt in (self.box, *self.points[-1:]) if prompt]
-        return "-".join(map(_mark, [*names, f"before {self.newer_box.id}"] if self.newer_box else names))
+        return answer_id(*names, newer_box=self.newer_box.id if self.newer_box else None)
 
 
 def pending_objects(prompts: list[Region], task: Task, config: LabelConfig, complete: bool) -> list[PendingObject]:
     """`complete` vouches that no prompt is used up or missing."""
     if complete:  # The draft could only mislead, with boxes that failed or regions that were undone.
         task = Task(data=task.data)
-    saved = [result for each in (*task.drafts, *task.annotations) for result in each.raw_results()]
-    used = {mark for result in saved for mark in str(result.get("id")).split("-")}
-    sent = [box for box in prompts if box.kind is Kind.RECTANGLE and _mark(box.id) not in used]
+    used = Answered(result for each in (*task.drafts, *task.annotations) for result in each.raw_results())
+    sent = [box for box in prompts if box.kind is Kind.RECTANGLE and box.id not in used]
     objects = [PendingObject(box, newer_box=None if complete or box is sent[-1] else sent[-1]) for box in sent]
 
     points_by_place: dict[Place, list[Region]] = {}
     for point in prompts:
         if point.kind is Kind.KEYPOINT:
             points_by_place.setdefault(point.place, []).append(point)
-            if _mark(point.id) in used:
+            if point.id in used:
                 points_by_place[point.place].clear()
     for place, points in points_by_place.items():
         if points:
-            boxes = [box for box in _draft_boxes(task, place, config) if _mark(box.id) not in used]
-            objects += _share_out(points, boxes, [str(result.get("id")) for result in _draft(task)])
+            boxes = [box for box in _draft_boxes(task, place, config) if box.id not in used]
+            objects += _share_out(points, boxes, [str(result.get("id")) for result in task.draft()])
     return objects
 
 
@@ -68,10 +67,6 @@ def _share_out(points: list[Region], boxes: list[Region], draft_ids: list[str]) 
     return [each for each in objects if each.box or any(point.main.is_positive for point in each.points)]
 
 
-def _draft(task: Task) -> list[Json]:
-    return max(task.drafts, key=lambda each: each.updated_at or "").raw_results() if task.drafts else []
-
-
 def _draft_boxes(task: Task, place: Place, config: LabelConfig) -> list[Region]:
     """The editor never sends a box together with points, so the draft is the only place to see it."""
     if not task.drafts:
@@ -83,14 +78,10 @@ def _draft_boxes(task: Task, place: Place, config: LabelConfig) -> list[Region]:
     def is_box(result: Json) -> bool:
         return KIND_OF_TYPE.get(str(result.get("type"))) is Kind.RECTANGLE and result.get("from_name") in names
 
-    draft = _draft(task)
+    draft = task.draft()
     submitted = {str(result.get("id")) for each in task.annotations for result in each.raw_results()}
     drawn = [str(result.get("id")) for result in draft if is_box(result)]
     ids = set([each for each in drawn if each not in submitted][-limits.PROMPTS :])
     with refusing_bad("rectangle in the draft"):
         results = [Result.model_validate(result) for result in draft if str(result.get("id")) in ids]
     return [box for box in regions_in(results) if box.place == place]
-
-
-def _mark(prompt_id: str) -> str:
-    return hashlib.sha256(prompt_id.encode()).hexdigest()[:10]

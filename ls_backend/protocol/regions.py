@@ -7,6 +7,7 @@ import numpy as np
 
 from ls_backend.protocol import rle
 from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig, Tag
+from ls_backend.protocol.region_ids import part_id
 from ls_backend.protocol.wire import (
     BrushValue,
     Json,
@@ -147,7 +148,7 @@ class Output:
 
     def results(self, region_id: str, parts: Sequence[Polygon | Mask], size: Size) -> list[Json]:
         """A region for each part of an object. Those after the first have "-2", "-3" and so on added to the id."""
-        ids = [f"{region_id}-{index + 1}" if index else region_id for index in range(len(parts))]
+        ids = [part_id(region_id, index) for index in range(len(parts))]
         return [result for each in zip(ids, parts, strict=True) for result in self._region(*each, size)]
 
     def _region(self, region_id: str, shape: Polygon | Mask, size: Size) -> list[Json]:

@@ -48,6 +48,10 @@ class Task(BaseModel):
     drafts: list[Saved] = []
     annotations: list[Saved] = []
 
+    def draft(self) -> list[Json]:
+        """The newest one's results. Label Studio sends only the drafts of the annotator who asks."""
+        return max(self.drafts, key=lambda each: each.updated_at or "", default=Saved()).raw_results()
+
 
 class Result(BaseModel):
     """One tag's part of a region. A region is all the results with one id."""
@@ -94,6 +98,8 @@ class Context(BaseModel):
     vertex_edit: VertexEdit | None = None
     refine: Refine | None = None
     prepare: Picture | None = None
+    neighbours: Results | None = None
+    hypothesis: Annotated[int, Field(ge=0, lt=1 << 31)] = 0
 
 
 class PointValue(BaseModel):

@@ -12,7 +12,6 @@ from pydantic_core import from_json, to_json
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, Unauthorized
 
 from ls_backend import limits
-from ls_backend.learning.job import Busy, start_training
 from ls_backend.model_store import MODEL_VERSION, ProjectInfo
 from ls_backend.protocol.wire import parse_request, refusing_bad
 from ls_backend.server.lanes import Overloaded
@@ -20,6 +19,7 @@ from ls_backend.server.metrics import Metrics
 from ls_backend.server.predictor import Predictor
 from ls_backend.server.trace import Trace
 from ls_backend.settings import Settings
+from ls_backend.training_job import Busy, start_training
 from polysnap import PolysnapError
 
 # Probes have no login, and Label Studio sends none with event webhooks.

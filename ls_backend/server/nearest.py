@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ls_backend.protocol.config import Kind, LabelConfig
+from ls_backend.protocol.region_ids import nearest_id
 from ls_backend.protocol.regions import Output, Place
 from ls_backend.protocol.wire import Task
 from ls_backend.server.jobs import Answer, Job
@@ -22,7 +23,7 @@ class Nearest(Job):
         if mask is None:
             return Answer()
         shapes = mask_to_polygons(mask, self.tag.options.detail) if self.tag.kind is Kind.POLYGON else [mask]
-        region_id = f"nearest_{self.tag.name}_{self.place.item_index or 0}"
+        region_id = nearest_id(self.tag.name, self.place.item_index)
         return Answer(self.output.results(region_id, shapes, frame.size))
 
 

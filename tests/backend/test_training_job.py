@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ls_backend.learning import job
+from ls_backend import training_job as job
 from ls_backend.learning.versions import show
 from ls_backend.locks import lock_holder
 from ls_backend.model_store import MODEL_VERSION, ProjectInfo, Store
@@ -141,7 +141,7 @@ def test_one_job_runs_at_a_time_at_low_priority_and_its_death_is_told(trainer, p
 
 def test_killing_the_command_ends_the_training_and_frees_the_lock(trainer, project, press, capsys):
     (trainer.folder / "hold").touch()
-    script = f"from ls_backend.learning import job; job.WORKER = {FAKE_WORKER!r}; "
+    script = f"from ls_backend import training_job as job; job.WORKER = {FAKE_WORKER!r}; "
     script += f"job.train_project(job.Settings.from_environment(), {project['id']})"
     with subprocess.Popen([sys.executable, "-c", script]) as command:
         trainer.seen()

@@ -5,6 +5,7 @@ MEGABYTE = 1 << 20
 BODY_BYTES = 64 * MEGABYTE
 CONFIG_CHARACTERS = 2_000_000
 PROMPTS = 200
+NEIGHBOURS = 24
 BOX_REACH = 0.15  # How far outside a box, as a share of its diagonal, a point still refines it.
 VERTICES = 10_000
 RLE_BYTES = 4 * MEGABYTE

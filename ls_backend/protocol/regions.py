@@ -62,6 +62,21 @@ class Region:
             raise PolysnapError("A region's labels must be a list of strings.")
         return {name: result.from_name for result, names in lists for name in names}
 
+    @property
+    def is_outline(self) -> bool:
+        """Whether it is a mask or a finished polygon."""
+        return self.kind is Kind.BRUSH or (self.kind is Kind.POLYGON and self.main.value.get("closed") is not False)
+
+    @property
+    def mask_bytes(self) -> int:
+        encoded = self.main.value.get("rle")
+        return len(encoded) if isinstance(encoded, list) else 0
+
+    @property
+    def score(self) -> float | None:
+        score = getattr(self.main, "score", None)
+        return score if isinstance(score, int | float) and 0 <= score <= 1 else None
+
     def box(self, size: Size) -> Box:
         with refusing_bad("rectangle"):
             value = RectangleValue.model_validate(self.main.value)
@@ -73,15 +88,18 @@ class Region:
             value = PointValue.model_validate(self.main.value)
         return Click(value.x * size[0] / 100, value.y * size[1] / 100, self.main.is_positive)
 
+    def ring(self, size: Size) -> Points:
+        return _to_pixels(self._percent_ring(), size)
+
     def shape(self, size: Size) -> Polygon | Mask | None:
         if self.kind is Kind.POLYGON:
-            return Polygon(_to_pixels(self._percent_ring(), size))
+            return Polygon(self.ring(size))
         with refusing_bad("brush mask"):
             return rle.decode(BrushValue.model_validate(self.main.value).rle, size)
 
     def drag(self, edit: VertexEdit, size: Size) -> Drag:
         x, y = _to_pixels(np.array(edit.origin), size).tolist()
-        return Drag(_to_pixels(self._percent_ring(), size), edit.index, (x, y), tuple(edit.pinned))
+        return Drag(self.ring(size), edit.index, (x, y), tuple(edit.pinned), self.score)
 
     def reshaped(self, shape: Polygon | Mask, size: Size) -> list[Json]:
         """This region's results with a new shape of its own kind, and all else as it came."""
@@ -92,7 +110,8 @@ class Region:
             exact = dict(zip(map(tuple, _to_pixels(sent, size).tolist()), sent.tolist(), strict=True))
             pairs = zip(shape.points.tolist(), geometry["points"], strict=True)
             geometry["points"] = [exact.get(tuple(pixels), percent) for pixels, percent in pairs]
-        change = {**_frame(size), "score": _score(shape)}
+        # No estimate is ever perfect: a score of 1 is a shape's default, where a provider has none.
+        change = _frame(size) | ({"score": _score(shape)} if shape.score < 1 else {})
         return [
             {**result.model_dump(exclude_unset=True, exclude={"value"}), **change, "value": result.value | geometry}
             for result in self.results
@@ -140,10 +159,7 @@ class Output:
 
     @classmethod
     def for_prompt(cls, config: LabelConfig, prompt: Region) -> "Output":
-        """A box gives a polygon and a point gives a brush mask, where the config has both."""
-        preferred = Kind.POLYGON if prompt.kind is Kind.RECTANGLE else Kind.BRUSH
-        tag = config.output(prompt.place.image, preferred, tuple(prompt.labels))
-        output = cls.labelled(config, tag, prompt.place, prompt.labels)
+        output = cls.labelled(config, output_tag(config, prompt), prompt.place, prompt.labels)
         return replace(output, image_rotation=prompt.main.image_rotation or 0)
 
     def results(self, region_id: str, parts: Sequence[Polygon | Mask], size: Size) -> list[Json]:
@@ -159,6 +175,12 @@ class Output:
             common["item_index"] = self.place.item_index
         values = {self.tag: geometry} | {tag: {**geometry, tag.type: names} for tag, names in self.labels.items()}
         return [{**common, "from_name": tag.name, "type": tag.type, "value": value} for tag, value in values.items()]
+
+
+def output_tag(config: LabelConfig, prompt: Region) -> Tag:
+    """A box gives a polygon and a point gives a brush mask, where the config has both."""
+    preferred = Kind.POLYGON if prompt.kind is Kind.RECTANGLE else Kind.BRUSH
+    return config.output(prompt.place.image, preferred, tuple(prompt.labels))
 
 
 def nearest_outputs(config: LabelConfig) -> list[Output]:

@@ -1,15 +1,17 @@
 """What a request asks of the model, as jobs that each need one picture and one provider."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import shapely
 
 from ls_backend import limits
 from ls_backend.protocol.config import Kind, LabelConfig, Tag
-from ls_backend.protocol.pending import PendingObject, pending_objects
-from ls_backend.protocol.regions import Output, Place, Region, regions_in
-from ls_backend.protocol.wire import Context, Json, Result, Task, VertexEdit
+from ls_backend.protocol.pending import pending_objects
+from ls_backend.protocol.regions import Output, Place, Region, output_tag, regions_in
+from ls_backend.protocol.wire import Context, Json, Picture, Result, Task, VertexEdit
+from ls_backend.server.neighbours import Neighbours
 from polysnap import Drag, Frame, Mask, Polygon, PolysnapError, Prompt, Provider
 
 
@@ -32,27 +34,40 @@ class Job(ABC):
 
 
 @dataclass(frozen=True)
-class NewObject(Job):
-    pending: PendingObject
-    output: Output
+class Prompted(Job):
+    """`sent` holds the prompts, and any region that they refine."""
 
-    def run(self, provider: Provider, frame: Frame) -> Answer:
-        box = self.pending.box.box(frame.size) if self.pending.box else None
-        prompt = Prompt(box, tuple(point.click(frame.size) for point in self.pending.points))
-        shapes = _segment(provider, frame, prompt, self.tag)
-        return Answer(self.output.results(self.pending.region_id, shapes, frame.size))
+    neighbours: Neighbours
+    hypothesis: int
+
+    def prompt(self, frame: Frame) -> Prompt:
+        size = frame.size
+        boxes = [each.box(size) for each in self.sent if each.kind is Kind.RECTANGLE]
+        clicks = tuple(each.click(size) for each in self.sent if each.kind is Kind.KEYPOINT)
+        previous = next((each.shape(size) for each in self.sent if each.kind in (Kind.POLYGON, Kind.BRUSH)), None)
+        prompt = Prompt(boxes[-1] if boxes else None, clicks, previous, hypothesis=self.hypothesis)
+        return replace(prompt, neighbours=self.neighbours.around(prompt, self.place, size))
 
 
 @dataclass(frozen=True)
-class Refinement(Job):
+class NewObject(Prompted):
+    region_id: str
+    output: Output
+
+    def run(self, provider: Provider, frame: Frame) -> Answer:
+        shapes = _segment(provider, frame, self.prompt(frame), self.tag)
+        for shape in shapes:
+            self.neighbours.add(shape, self.place, frame.size)
+        return Answer(self.output.results(self.region_id, shapes, frame.size))
+
+
+@dataclass(frozen=True)
+class Refinement(Prompted):
     """`sent` is the region to refine, then its prompts."""
 
     def run(self, provider: Provider, frame: Frame) -> Answer:
-        region, *prompts = self.sent
-        boxes = [each.box(frame.size) for each in prompts if each.kind is Kind.RECTANGLE]
-        clicks = tuple(each.click(frame.size) for each in prompts if each.kind is Kind.KEYPOINT)
-        previous = region.shape(frame.size)
-        shapes = _segment(provider, frame, Prompt(boxes[-1] if boxes else None, clicks, previous), self.tag)
+        region, prompt = self.sent[0], self.prompt(frame)
+        shapes, previous = _segment(provider, frame, prompt, self.tag), prompt.previous
         if not shapes:
             return Answer()
         # The object's other parts may be regions already, and refining must not add duplicates.
@@ -63,10 +78,11 @@ class Refinement(Job):
 @dataclass(frozen=True)
 class Repair(Job):
     edit: VertexEdit
+    hypothesis: int
 
     def run(self, provider: Provider, frame: Frame) -> Answer:
         (region,) = self.sent
-        drag = region.drag(self.edit, frame.size)
+        drag = replace(region.drag(self.edit, frame.size), hypothesis=self.hypothesis)
         repaired = provider.repair(frame, drag, self.tag.options)
         pins = drag.points[[drag.index, *drag.pinned]].tolist()
         pinned = [index for index, vertex in enumerate(repaired.points.tolist()) if vertex in pins]
@@ -74,38 +90,71 @@ class Repair(Job):
 
 
 @dataclass(frozen=True)
-class Preparation(Job):
+class PromptRehearsal(Prompted):
     """Any job leaves its picture fetched and decoded, which on a large photo takes longer than the model."""
 
     def run(self, provider: Provider, frame: Frame) -> Answer:
-        for region in self.sent:
-            if isinstance(shape := region.shape(frame.size), Polygon):
-                # A rehearsal leaves in the provider's cache all that a real drag will need.
-                x, y = shape.points.mean(axis=0).tolist()
-                provider.repair(frame, Drag(shape.points, 0, (x, y)), self.tag.options)
+        if self.sent:
+            provider.mask(frame, self.prompt(frame), self.tag.options)
+        return Answer()
+
+
+@dataclass(frozen=True)
+class DragRehearsal(Job):
+    """It leaves in the provider's cache all that the real drag will need."""
+
+    edit: VertexEdit | None
+
+    def run(self, provider: Provider, frame: Frame) -> Answer:
+        (region,) = self.sent
+        drag = region.drag(self.edit, frame.size) if self.edit else None
+        if drag is None or np.allclose(drag.points[drag.index], drag.origin):
+            ring = region.ring(frame.size)
+            x, y = ring.mean(axis=0).tolist()  # A vertex that has not moved would need no prediction.
+            drag = Drag(ring, drag.index if drag else 0, (x, y))
+        provider.repair(frame, drag, self.tag.options)
         return Answer()
 
 
 def interactive_jobs(context: Context, task: Task, config: LabelConfig) -> list[Job]:
-    if picture := context.prepare:
-        outputs = config.tools(picture.to_name, Kind.POLYGON, Kind.BRUSH)
-        selected = tuple(regions_in(context.result)[:1])
-        return [Preparation(tag, Place(picture.to_name, picture.item_index), selected) for tag in outputs[:1]]
     if edit := context.vertex_edit:
         region = _region_named(edit.region_id, context.result, Kind.POLYGON)
-        return [Repair(_tag_of(region, config), region.place, (region,), edit)]
-    prompts = [region for region in regions_in(context.result) if region.kind in (Kind.RECTANGLE, Kind.KEYPOINT)]
-    if len(prompts) > limits.PROMPTS:
-        raise PolysnapError(f"There are over {limits.PROMPTS} pending prompts. Accept or reject the suggestions.")
+        return [Repair(_tag_of(region, config), region.place, (region,), edit, context.hypothesis)]
+    prompts, shared = _prompts(context), (Neighbours(context, task), context.hypothesis)
     if refine := context.refine:
         region = _region_named(refine.region_id, refine.result, Kind.POLYGON, Kind.BRUSH)
-        own_prompts = [prompt for prompt in prompts if prompt.place == region.place]
-        return [Refinement(_tag_of(region, config), region.place, (region, *own_prompts))] if own_prompts else []
+        own = [prompt for prompt in prompts if prompt.place == region.place]
+        return [Refinement(_tag_of(region, config), region.place, (region, *own), *shared)] if own else []
     jobs: list[Job] = []
     for pending in pending_objects(prompts, task, config, context.complete):
         output = Output.for_prompt(config, pending.lead)
-        jobs.append(NewObject(output.tag, output.place, (pending.lead, *pending.points), pending, output))
+        sent = (pending.box, *pending.points) if pending.box else pending.points
+        jobs.append(NewObject(output.tag, output.place, sent, *shared, pending.region_id, output))
     return jobs
+
+
+def rehearsal(picture: Picture, context: Context, task: Task, config: LabelConfig) -> Job | None:
+    """For `prepare`. Unlike the request that it announces, it needs no label."""
+    if not (outputs := config.tools(picture.to_name, Kind.POLYGON, Kind.BRUSH)):
+        return None
+    place, prompts = Place(picture.to_name, picture.item_index), _prompts(context)
+    shared = Neighbours(context, task), context.hypothesis
+    if prompts and (refine := context.refine):
+        region = _region_named(refine.region_id, refine.result, Kind.POLYGON, Kind.BRUSH)
+        return PromptRehearsal(_tag_of(region, config), place, (region, *prompts), *shared)
+    if prompts:
+        return PromptRehearsal(output_tag(config, prompts[0]), place, tuple(prompts), *shared)
+    for region in regions_in(context.result):
+        if region.kind is Kind.POLYGON:
+            return DragRehearsal(_tag_of(region, config), place, (region,), context.vertex_edit)
+    return PromptRehearsal(outputs[0], place, (), *shared)
+
+
+def _prompts(context: Context) -> list[Region]:
+    prompts = [region for region in regions_in(context.result) if region.kind in (Kind.RECTANGLE, Kind.KEYPOINT)]
+    if len(prompts) > limits.PROMPTS:
+        raise PolysnapError(f"There are over {limits.PROMPTS} pending prompts. Accept or reject the suggestions.")
+    return prompts
 
 
 def _segment(provider: Provider, frame: Frame, prompt: Prompt, tag: Tag) -> list[Polygon | Mask]:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -17,9 +18,10 @@ from ls_backend.model_store import Model, Store
 from ls_backend.protocol.config import LabelConfig, parse_config
 from ls_backend.protocol.regions import nearest_outputs
 from ls_backend.protocol.wire import Context, Json, PredictRequest, Task, refusing_bad
-from ls_backend.server.jobs import Answer, Job, interactive_jobs
+from ls_backend.server.jobs import Answer, Job, interactive_jobs, rehearsal
 from ls_backend.server.lanes import Lane
 from ls_backend.server.nearest import nearest_jobs
+from ls_backend.server.preparations import Preparations
 from ls_backend.server.trace import Trace
 from ls_backend.settings import Settings
 from ls_backend.studio.api import LabelStudio
@@ -44,6 +46,7 @@ class Predictor:
         )
         self._interactive = Lane("interactive", INTERACTIVE_REQUESTS, threads=2)
         self._batch = Lane("batch", BATCH_REQUESTS, threads=1)
+        self._preparations = Preparations()
 
     def warm_up(self) -> None:
         """Load every provider and run it once, so that no annotator waits for that."""
@@ -64,18 +67,28 @@ class Predictor:
         if len(request.tasks) != 1:
             raise PolysnapError("An interactive request must hold exactly one task.")
         trace.facts["kind"] = kind = next((KINDS[key] for key in KINDS if request.context.get(key)), "prompt")
-        lane = self._batch if kind == "prepare" else self._interactive  # Nobody waits for a preparation.
-        with lane.admitted():
-            answer = partial(self._answer_interactive, request, model, lane, trace)
+        answer = partial(self._answer_interactive, request, model, trace)
+        if kind == "prepare":
+            return [{"result": [], **_reporting_errors(answer, trace)}]
+        with self._interactive.admitted():
             return [{"result": [], **_reporting_errors(answer, trace)}]
 
-    def _answer_interactive(self, request: PredictRequest, model: Model, lane: Lane, trace: Trace) -> Json:
+    def _answer_interactive(self, request: PredictRequest, model: Model, trace: Trace) -> Json:
         with refusing_bad("prompt"):
             context = Context.model_validate(request.context)
         task = _parse_task(request.tasks[0])
         trace.facts["task"] = task.id or 0
-        config = parse_config(request.label_config)
-        return self._answer(interactive_jobs(context, task, config), task, config, model, lane, trace)
+        config, key = parse_config(request.label_config), (request.project, task.id)
+        if context.prepare:
+            if job := rehearsal(context.prepare, context, task, config):
+                with self._preparations.announced(key) as run:
+                    with trace.timing("fetch"):
+                        files = self._fetch(job, task, config)
+                    if not run(partial(self._run, job, files, model, trace, time.perf_counter())):
+                        trace.facts["dropped"] = "stale"
+            return {"model_version": model.name}
+        self._preparations.drop(key)
+        return self._answer(interactive_jobs(context, task, config), task, config, model, self._interactive, trace)
 
     def _answer_batch(self, request: PredictRequest, model: Model, trace: Trace) -> list[Any]:
         """Label Studio never asks again about a task that has a prediction, even an empty one.
@@ -103,11 +116,12 @@ class Predictor:
         for job in jobs:
             with trace.timing("fetch"):
                 files = self._fetch(job, task, config)
-            answers.append(lane.compute(partial(self._run, job, files, model, trace, time.perf_counter())))
+            with self._preparations.paused() if lane is self._interactive else nullcontext():
+                answers.append(lane.compute(partial(self._run, job, files, model, trace, time.perf_counter())))
         results = [result for answer in answers for result in answer.results]
         entry: Json = {"result": results, "model_version": model.name}
-        if results:
-            entry["score"] = fmean(result["score"] for result in results)
+        if scores := [result["score"] for result in results if isinstance(result.get("score"), int | float)]:
+            entry["score"] = fmean(scores)
         if pinned := [index for answer in answers for index in answer.pinned]:
             entry["pinned"] = pinned
         return entry

@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from label_studio_sdk.converter.brush import mask2rle
 
-from support.wire import BLUE, GREEN, RED, UPLOAD, encoded, iou, mask_of, picture, point, polygon, region, shapes
+from polysnap import Polygon
+from support.wire import BLUE, GREEN, RED, UPLOAD, box, encoded, iou, mask_of, picture, point, polygon, region, shapes
 
 SQUARE = [[10, 20], [30, 20], [35, 70], [10, 60]]
 rings = st.lists(st.tuples(st.floats(-5, 105), st.floats(-5, 105)), min_size=3, max_size=30)
@@ -91,6 +92,24 @@ def test_a_bad_brush_is_reported(client, stream):
     assert "brush mask" in client.ask(point(GREEN), refine={"region_id": "paint", "result": painted})["error"]
 
 
-def test_preparing_for_a_selected_polygon_rehearses_a_drag_and_answers_nothing(client, provider):
-    assert client.ask(polygon(SQUARE), prepare={"to_name": "image"})["result"] == []
-    assert provider.last_call[1].points.tolist() == [[20, 20], [60, 20], [70, 70], [20, 60]]
+@pytest.mark.parametrize("had", [{}, {"score": 0.62}])
+def test_a_drag_with_no_new_estimate_leaves_the_score_as_it_was(client, provider, had):
+    drags = []
+    provider.repair = lambda frame, drag, options: drags.append(drag) or Polygon(drag.points)
+    entry = client.ask(polygon(SQUARE, **had), vertex_edit=drag())
+    assert drags[0].score == had.get("score")
+    assert [each.get("score") for each in (entry, *entry["result"])] == [had.get("score")] * 3
+
+
+def test_the_hypothesis_reaches_the_provider_and_leaves_the_id(client, provider):
+    refine = {"region_id": "outline", "result": polygon(SQUARE)}
+    for sent, context in [
+        (box(RED), {}),
+        (point(RED), {}),
+        (point(RED), {"refine": refine}),
+        (polygon(SQUARE), {"vertex_edit": drag()}),
+    ]:
+        first, other = (client.ask(sent, hypothesis=number, **context) for number in (0, 2))
+        assert provider.last_call[1].hypothesis == 2
+        assert shapes(first)[0]["id"] == shapes(other)[0]["id"]
+    assert "at hypothesis" in client.ask(box(RED), hypothesis=-1)["error"]

@@ -3,7 +3,6 @@
 import gc
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from threading import Event, Semaphore
 
 import pytest
 
@@ -11,6 +10,7 @@ from ls_backend import limits
 from ls_backend.media import frames
 from ls_backend.server import nearest
 from ls_backend.server.predictor import INTERACTIVE_REQUESTS
+from support.hold import Hold
 from support.wire import (
     RED,
     UPLOAD,
@@ -27,17 +27,6 @@ from support.wire import (
 )
 
 
-class Hold:
-    """Stands in for slow work: each call waits until the test lets go."""
-
-    def __init__(self):
-        self.entered, self.released = Semaphore(0), Event()
-
-    def __call__(self, *_):
-        self.entered.release()
-        assert self.released.wait(120)
-
-
 @pytest.fixture
 def pool():
     with ThreadPoolExecutor(INTERACTIVE_REQUESTS + 1) as threads:
@@ -46,9 +35,8 @@ def pool():
 
 @pytest.fixture
 def hold(pool):
-    held = Hold()
-    yield held
-    held.released.set()
+    with Hold() as held:
+        yield held
 
 
 def test_eight_annotators_get_the_answers_that_they_get_alone(new_client, uploads):
@@ -73,7 +61,7 @@ def test_overload_is_refused_while_health_and_setup_still_answer(client, provide
     refused = next(as_completed(calls)).result()
     assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
     assert client.http.get("/health").status_code == client.http.post("/setup", json={}).status_code == 200
-    hold.released.set()
+    hold.release()
     assert sorted(call.result().status_code for call in calls) == [200] * INTERACTIVE_REQUESTS + [503]
     assert client.http.post("/predict", json=body).status_code == 200
 
@@ -85,7 +73,7 @@ def test_a_drag_does_not_wait_for_batches(client, pool, hold, monkeypatch):
         pool.submit(client.http.post, "/predict", json=batch_body(with_options(nearest="Object"), [task]))
         for _ in range(4)
     ]
-    assert hold.entered.acquire(timeout=120)
+    hold.wait_for_call()
     edit = {"region_id": "outline", "index": 0, "from": [1, 1]}
     assert client.ask(polygon([[5, 5], [50, 5], [5, 50]]), vertex_edit=edit)["pinned"] == [1]
     assert not any(batch.done() for batch in batches)
@@ -95,7 +83,7 @@ def test_a_slow_download_holds_up_nobody_else(client, uploads, pool, hold):
     for slow in range(4):
         uploads.files[f"/data/upload/1/{slow}.png"] = hold
         pool.submit(client.ask, box(RED), data={"image": f"/data/upload/1/{slow}.png"})
-        assert hold.entered.acquire(timeout=120)
+        hold.wait_for_call()
     assert iou(shapes(client.ask(box(RED)))[0], RED) > 0.95
 
 

@@ -128,6 +128,8 @@ VALID_REQUESTS = [
     predict_body(RING, vertex_edit={"region_id": "outline", "index": 1, "from": [3, 4], "pinned": [1]}),
     predict_body(point(RED), refine={"region_id": "outline", "result": RING}),
     predict_body(point(RED), refine={"region_id": "paint", "result": PAINT}),
+    predict_body(box(RED), neighbours=RING + PAINT, hypothesis=1),
+    predict_body(RING, prepare={"to_name": "image"}),
     batch_body(with_options(nearest="Object"), [{"image": UPLOAD, "depth": None}]),
 ]
 any_json = st.recursive(
@@ -157,15 +159,3 @@ def test_no_change_to_a_valid_request_causes_a_fault(client, caplog, data):
     reply = client.http.post("/predict", data=json.dumps(body), content_type="application/json")
     assert reply.status_code in (200, 400)
     assert not [record for record in caplog.records if record.exc_info]
-
-
-def test_a_prepared_picture_is_not_fetched_again(client, uploads):
-    assert client.ask([], prepare={"to_name": "image", "item_index": 0})["result"] == []
-    assert [path for path, _ in uploads.seen] == [UPLOAD]
-    assert iou(client.ask(box(RED))["result"][0], RED) > 0.9
-    assert len(uploads.seen) == 1
-
-
-def test_a_picture_that_no_output_tag_is_for_is_not_prepared(client, uploads):
-    assert client.ask([], prepare={"to_name": "depth-preview"})["result"] == []
-    assert uploads.seen == []

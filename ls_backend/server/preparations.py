@@ -1,0 +1,69 @@
+"""When a preparation may run: one at a time, while no answer is being computed, and only if it is not stale."""
+
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from threading import Condition
+
+MOST_WAITING = 16
+PATIENCE_SECONDS = 2
+"""After this, the gesture that a preparation announced is over."""
+
+Run = Callable[[Callable[[], object]], bool]
+"""Does the work when its turn comes. False if it was dropped."""
+
+
+class Preparations:
+    """A key stands for one annotator's task. Its preparation is stale once any later request has that key."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "prepare")
+        self._changed = Condition()
+        self._latest: dict[Hashable, object] = {}
+        self._computing = 0
+
+    @contextmanager
+    def announced(self, key: Hashable) -> Iterator[Run]:
+        ticket = object()
+        with self._changed:
+            if key in self._latest or len(self._latest) < MOST_WAITING:
+                self._latest[key] = ticket
+                self._changed.notify_all()
+        try:
+            yield partial(self._run, lambda: self._latest.get(key) is not ticket)
+        finally:
+            with self._changed:
+                if self._latest.get(key) is ticket:
+                    del self._latest[key]
+
+    def drop(self, key: Hashable) -> None:
+        with self._changed:
+            self._latest.pop(key, None)
+            self._changed.notify_all()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Starts none meanwhile. It never waits for one that has started."""
+        with self._changed:
+            self._computing += 1
+        try:
+            yield
+        finally:
+            self._finish()
+
+    def _run(self, is_stale: Callable[[], bool], work: Callable[[], object]) -> bool:
+        with self._changed:
+            if not self._changed.wait_for(lambda: is_stale() or not self._computing, PATIENCE_SECONDS) or is_stale():
+                return False
+            self._computing += 1
+        try:
+            self._thread.submit(work).result()
+            return True
+        finally:
+            self._finish()
+
+    def _finish(self) -> None:
+        with self._changed:
+            self._computing -= 1
+            self._changed.notify_all()

@@ -1,0 +1,77 @@
+"""`prepare`. Events, not clocks, decide what happens first."""
+
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import pytest
+
+from ls_backend.protocol.ready_configs import ready_config
+from ls_backend.server import preparations
+from polysnap import Box, Click, Polygon
+from support.hold import Hold
+from support.wire import BLUE, GREEN, RED, UPLOAD, box, iou, outline, point, shapes
+
+PICTURE = {"to_name": "image"}
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    monkeypatch.setattr(preparations, "PATIENCE_SECONDS", 120)
+    with ThreadPoolExecutor(4) as threads:
+        yield threads
+
+
+@pytest.fixture
+def hold(pool):
+    with Hold() as held:
+        yield held
+
+
+def test_a_prepared_picture_is_not_fetched_again(client, uploads, provider):
+    assert shapes(client.ask([], prepare={"to_name": "image", "item_index": 0})) == []
+    assert ([path for path, _ in uploads.seen], provider.last_call) == ([UPLOAD], None)
+    assert iou(client.ask(box(RED))["result"][0], RED) > 0.9
+    assert len(uploads.seen) == 1
+
+
+def test_a_picture_that_no_output_tag_is_for_is_not_prepared(client, uploads):
+    assert shapes(client.ask([], prepare={"to_name": "depth-preview"})) == []
+    assert uploads.seen == []
+
+
+def test_a_prompt_is_rehearsed_with_no_label_and_no_answer(client, provider):
+    assert shapes(client.ask(box(RED, label=None), ready_config("per-shape-labels"), prepare=PICTURE)) == []
+    assert provider.last_call[1].box == Box(20, 20, 40, 40)
+    client.ask(point(RED), prepare=PICTURE, refine={"region_id": "outline", "result": outline(GREEN)})
+    assert provider.last_call[1].clicks == (Click(40, 40),)
+    assert provider.last_call[1].previous.points[0].tolist() == [80, 30]
+
+
+@pytest.mark.parametrize(
+    ("origin", "expected"), [(None, (0, (40, 40))), ([30, 60], (2, (40, 40))), ([25, 50], (2, (50, 50)))]
+)
+def test_a_drag_is_rehearsed_as_it_stands_or_else_made_up(client, provider, origin, expected):
+    edit = origin and {"region_id": "outline", "index": 2, "from": origin}
+    assert shapes(client.ask(outline(RED), prepare=PICTURE, vertex_edit=edit)) == []
+    assert (provider.last_call[1].index, provider.last_call[1].origin) == expected
+
+
+def test_stale_preparations_are_dropped_and_the_answer_waits_for_none(client, provider, pool, hold):
+    rehearsed = []
+    provider.mask = lambda *arguments: hold(rehearsed.append(arguments[1].box))
+    provider.polygons = lambda *_: [Polygon([[0, 0], [9, 0], [0, 9]])]
+    running = pool.submit(client.ask, box(RED), prepare=PICTURE)
+    hold.wait_for_call()
+    later = [pool.submit(client.ask, box(bounds), prepare=PICTURE) for bounds in (GREEN, BLUE)]
+    assert shapes(next(as_completed(later)).result()) == []
+    assert shapes(client.ask(box(BLUE)))
+    assert [shapes(each.result()) for each in later] == [[], []]
+    assert not running.done() and rehearsed == [Box(20, 20, 40, 40)]
+
+
+def test_none_starts_while_an_answer_is_being_computed(client, provider, pool, hold, monkeypatch):
+    monkeypatch.setattr(preparations, "PATIENCE_SECONDS", 0)
+    provider.polygons = hold
+    pool.submit(client.ask, box(RED))
+    hold.wait_for_call()
+    assert shapes(client.ask(box(GREEN), prepare=PICTURE)) == []
+    assert provider.last_call is None

@@ -20,6 +20,7 @@ from ls_backend.model_store import MODEL_VERSION, Model
 from ls_backend.settings import Settings
 from ls_backend.studio.api import LabelStudio
 from polysnap import Frame, PolysnapError, Prompt
+from polysnap.geometry.bridges import as_one
 
 MOST_BY_DEFAULT = 4  # Each holds a model, and a container may see far more cores than it may use.
 
@@ -68,7 +69,7 @@ def _answer(settings: Settings, weights: Path | None, batch: Batch) -> Answer:
         found = [provider.polygons(frame, prompt, batch.method.options) for prompt in prompts]
     except PolysnapError as error:
         return str(error)
-    return [Outline(parts, frame.size) if parts else None for parts in found]
+    return [Outline.of(as_one(parts), frame.size) if parts else None for parts in found]
 
 
 @lru_cache(maxsize=1)

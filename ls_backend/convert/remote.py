@@ -14,7 +14,7 @@ from urllib3 import Retry
 
 from ls_backend import limits
 from ls_backend.convert.work import Answer, Batch, Outline, Workers
-from ls_backend.protocol.region_ids import answer_id, object_id
+from ls_backend.protocol.region_ids import answer_id
 from ls_backend.protocol.regions import regions_in
 from ls_backend.protocol.wire import Json, Result, refusing_bad
 from ls_backend.settings import Settings, is_server_url
@@ -114,6 +114,5 @@ def _outlines(batch: Batch, results: list[Json]) -> list[Outline | None]:
         regions = regions_in(map(Result.model_validate, results))
     for region in regions:
         if (size := region.browser_size) and isinstance(shape := region.shape(size), Polygon):
-            whole = found.setdefault(object_id(region.id), Outline([], size))
-            whole.parts.append(replace(shape, score=region.main.model_dump()["score"]))
+            found[region.id] = Outline.of(replace(shape, score=region.main.model_dump()["score"]), size)
     return [found.get(answer_id(prompt.id)) for prompt in batch.prompts()]

@@ -12,6 +12,7 @@ from ls_backend.protocol.config import Kind
 from ls_backend.protocol.regions import Region, Size
 from ls_backend.protocol.wire import RectangleValue, Result, refusing_bad
 from polysnap import Box, Options, Polygon
+from polysnap.geometry.bridges import separated
 from polysnap.shapes import Points
 
 RECTANGLE_TOLERANCE = 0.002
@@ -52,6 +53,12 @@ class Outline:
     parts: list[Polygon]
     """In pixels, the largest first. Never empty."""
     size: Size
+
+    @classmethod
+    def of(cls, whole: Polygon, size: Size) -> "Outline":
+        """From the one ring that a backend answers with. It stays one if it has holes, which a list of parts cannot."""
+        parts, holes = separated(whole.points)
+        return cls([whole] if holes else [Polygon(part, whole.score) for part in parts], size)
 
     @property
     def score(self) -> float:

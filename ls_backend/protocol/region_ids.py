@@ -22,12 +22,8 @@ def nearest_id(tag: str, item_index: int | None) -> str:
     return f"nearest_{tag}_{item_index or 0}"
 
 
-def part_id(region_id: str, index: int) -> str:
-    return f"{region_id}-{index + 1}" if index else region_id
-
-
 def object_id(region_id: str) -> str:
-    """The same for all parts of an object."""
+    """The same for all regions of an object. Older annotations have one for each part, ending in "-2" and so on."""
     part = _FURTHER_PART.fullmatch(region_id)
     return part[1] if part else region_id
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from ls_backend.protocol import rle
 from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig, Tag
-from ls_backend.protocol.region_ids import part_id
 from ls_backend.protocol.wire import (
     BrushValue,
     Json,
@@ -19,6 +18,7 @@ from ls_backend.protocol.wire import (
     refusing_bad,
 )
 from polysnap import Box, Click, Drag, Mask, Polygon, PolysnapError
+from polysnap.geometry.bridges import as_one
 from polysnap.shapes import Points
 
 Size = tuple[int, int]
@@ -163,11 +163,12 @@ class Output:
         return replace(output, image_rotation=prompt.main.image_rotation or 0)
 
     def results(self, region_id: str, parts: Sequence[Polygon | Mask], size: Size) -> list[Json]:
-        """A region for each part of an object. Those after the first have "-2", "-3" and so on added to the id."""
-        ids = [part_id(region_id, index) for index in range(len(parts))]
-        return [result for each in zip(ids, parts, strict=True) for result in self._region(*each, size)]
-
-    def _region(self, region_id: str, shape: Polygon | Mask, size: Size) -> list[Json]:
+        """The one region of an object, given its mask or its polygons. With none there is no region."""
+        if not parts:
+            return []
+        shape = (
+            parts[0] if isinstance(parts[0], Mask) else as_one([each for each in parts if isinstance(each, Polygon)])
+        )
         geometry = _geometry(shape, size)
         common = {"id": region_id, "to_name": self.place.image, **_frame(size), "image_rotation": self.image_rotation}
         common["score"] = _score(shape)

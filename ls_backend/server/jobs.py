@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import shapely
 
 from ls_backend import limits
 from ls_backend.protocol.config import Kind, LabelConfig, Tag
 from ls_backend.protocol.pending import pending_objects
 from ls_backend.protocol.regions import Output, Place, Region, output_tag, regions_in
 from ls_backend.protocol.wire import Context, Json, Picture, Result, Task, VertexEdit
+from ls_backend.server import parts
 from ls_backend.server.neighbours import Neighbours
 from polysnap import Drag, Frame, Mask, Polygon, PolysnapError, Prompt, Provider
 
@@ -48,6 +48,14 @@ class Prompted(Job):
         prompt = Prompt(boxes[-1] if boxes else None, clicks, previous, hypothesis=self.hypothesis)
         return replace(prompt, neighbours=self.neighbours.around(prompt, self.place, size))
 
+    def segment(self, provider: Provider, frame: Frame) -> Polygon | Mask | None:
+        prompt = self.prompt(frame)
+        if self.tag.kind is Kind.POLYGON:
+            found = provider.polygons(frame, prompt, self.tag.options)
+            return parts.whole(found, prompt) if found else None
+        mask = provider.mask(frame, prompt, self.tag.options)
+        return mask if mask and mask.pixels.any() else None
+
 
 @dataclass(frozen=True)
 class NewObject(Prompted):
@@ -55,10 +63,10 @@ class NewObject(Prompted):
     output: Output
 
     def run(self, provider: Provider, frame: Frame) -> Answer:
-        shapes = _segment(provider, frame, self.prompt(frame), self.tag)
-        for shape in shapes:
-            self.neighbours.add(shape, self.place, frame.size)
-        return Answer(self.output.results(self.region_id, shapes, frame.size))
+        if not (shape := self.segment(provider, frame)):
+            return Answer()
+        self.neighbours.add(shape, self.place, frame.size)
+        return Answer(self.output.results(self.region_id, [shape], frame.size))
 
 
 @dataclass(frozen=True)
@@ -66,13 +74,8 @@ class Refinement(Prompted):
     """`sent` is the region to refine, then its prompts."""
 
     def run(self, provider: Provider, frame: Frame) -> Answer:
-        region, prompt = self.sent[0], self.prompt(frame)
-        shapes, previous = _segment(provider, frame, prompt, self.tag), prompt.previous
-        if not shapes:
-            return Answer()
-        # The object's other parts may be regions already, and refining must not add duplicates.
-        closest = max(shapes, key=lambda shape: _shared_area(shape, previous))
-        return Answer(region.reshaped(closest, frame.size))
+        shape = self.segment(provider, frame)
+        return Answer(self.sent[0].reshaped(shape, frame.size) if shape else [])
 
 
 @dataclass(frozen=True)
@@ -83,9 +86,7 @@ class Repair(Job):
     def run(self, provider: Provider, frame: Frame) -> Answer:
         (region,) = self.sent
         drag = replace(region.drag(self.edit, frame.size), hypothesis=self.hypothesis)
-        repaired = provider.repair(frame, drag, self.tag.options)
-        pins = drag.points[[drag.index, *drag.pinned]].tolist()
-        pinned = [index for index, vertex in enumerate(repaired.points.tolist()) if vertex in pins]
+        repaired, pinned = parts.repaired(drag, lambda part: provider.repair(frame, part, self.tag.options))
         return Answer(region.reshaped(repaired, frame.size), pinned)
 
 
@@ -108,11 +109,16 @@ class DragRehearsal(Job):
     def run(self, provider: Provider, frame: Frame) -> Answer:
         (region,) = self.sent
         drag = region.drag(self.edit, frame.size) if self.edit else None
-        if drag is None or np.allclose(drag.points[drag.index], drag.origin):
+        if drag is None:
             ring = region.ring(frame.size)
-            x, y = ring.mean(axis=0).tolist()  # A vertex that has not moved would need no prediction.
-            drag = Drag(ring, drag.index if drag else 0, (x, y))
-        provider.repair(frame, drag, self.tag.options)
+            drag = Drag(ring, 0, (ring[0, 0], ring[0, 1]))
+
+        def rehearse(part: Drag) -> Polygon:
+            if np.allclose(part.points[part.index], part.origin):  # That would need no prediction.
+                part = replace(part, origin=tuple(part.points.mean(axis=0).tolist()))
+            return provider.repair(frame, part, self.tag.options)
+
+        parts.repaired(drag, rehearse)
         return Answer()
 
 
@@ -157,13 +163,6 @@ def _prompts(context: Context) -> list[Region]:
     return prompts
 
 
-def _segment(provider: Provider, frame: Frame, prompt: Prompt, tag: Tag) -> list[Polygon | Mask]:
-    if tag.kind is Kind.POLYGON:
-        return [*provider.polygons(frame, prompt, tag.options)]
-    mask = provider.mask(frame, prompt, tag.options)
-    return [mask] if mask and mask.pixels.any() else []
-
-
 def _region_named(region_id: str, results: list[Result], *kinds: Kind) -> Region:
     for region in regions_in(results):
         if region.id == region_id and region.kind in kinds:
@@ -176,10 +175,3 @@ def _tag_of(region: Region, config: LabelConfig) -> Tag:
     if tag.kind is not region.kind:
         raise PolysnapError(f"The tag {tag.name!r} does not hold {region.kind} regions. Reload the page.")
     return tag
-
-
-def _shared_area(shape: Polygon | Mask, previous: Polygon | Mask | None) -> float:
-    if not (isinstance(shape, Polygon) and isinstance(previous, Polygon)):
-        return 0
-    one, other = (shapely.make_valid(shapely.Polygon(each.points)) for each in (shape, previous))
-    return float(one.intersection(other).area)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from label_studio_sdk.converter.brush import mask2rle
 
 from polysnap import Polygon
-from support.wire import BLUE, GREEN, RED, UPLOAD, box, encoded, iou, mask_of, picture, point, polygon, region, shapes
+from support.wire import GREEN, RED, box, iou, mask_of, point, polygon, region, shapes
 
 SQUARE = [[10, 20], [30, 20], [35, 70], [10, 60]]
 rings = st.lists(st.tuples(st.floats(-5, 105), st.floats(-5, 105)), min_size=3, max_size=30)
@@ -69,14 +69,6 @@ def test_a_click_refines_a_polygon_in_place(client, provider):
     assert (shape["id"], shape["type"], labels["value"]["labels"]) == ("outline", "polygon", ["Animal"])
     assert iou(shape, RED) > 0.95
     assert provider.last_call[1].previous.points[2].tolist() == [70, 70]
-
-
-def test_refining_one_part_adds_no_duplicate_of_the_larger_one(client, uploads):
-    rgb = picture()
-    rgb[mask_of(BLUE)] = rgb[40, 40]
-    uploads.files[UPLOAD] = encoded(rgb)
-    (shape,) = shapes(client.ask(point(RED), refine={"region_id": "outline", "result": polygon(SQUARE)}))
-    assert iou(shape, RED) > 0.95
 
 
 def test_a_click_refines_a_brush_in_place(client, provider):

@@ -85,15 +85,6 @@ def test_several_boxes_get_stable_distinct_ids(client):
     assert moved["id"] == found[1]["id"]
 
 
-def test_each_part_is_a_region_of_its_own(client, uploads):
-    rgb = picture()
-    rgb[mask_of(BLUE)] = rgb[40, 40]
-    uploads.files[UPLOAD] = encoded(rgb)
-    larger, smaller = shapes(client.ask(box(RED)))
-    assert min(iou(larger, BLUE), iou(smaller, RED)) > 0.95
-    assert larger["id"] != smaller["id"]
-
-
 def test_a_brush_keeps_a_hole(client, uploads):
     ring, hole = (10, 10, 90, 90), (60, 30, 80, 70)
     uploads.files[UPLOAD] = encoded(picture(objects=[ring, hole]))

@@ -1,0 +1,72 @@
+"""Edits of a polygon that has bridges. Providers know only plain rings, so it is taken apart and joined again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from polysnap import Drag, Polygon, Prompt
+from polysnap.geometry.bridges import TOLERANCE, joined, separated
+from polysnap.geometry.rings import is_simple
+from polysnap.shapes import Points
+
+MOST_RINGS = 200
+"""Joining takes time by the square of their number, so a polygon with more is left as it was dragged."""
+
+
+def repaired(drag: Drag, repair: Callable[[Drag], Polygon]) -> tuple[Polygon, list[int]]:
+    """The whole polygon after a drag, and the new indices of its pins. Only the dragged part changes."""
+    before = drag.points.copy()
+    before[drag.index] = drag.origin
+    parts, holes = separated(before)
+    rings = [*parts, *holes]
+    if len(rings) == 1:
+        polygon = repair(drag)
+        return polygon, _indices(polygon.points, drag.points[[drag.index, *drag.pinned]])
+
+    # A bridge ends in two vertices that look like one. Either stands for the one that the ring has.
+    vertices, starts = np.vstack(rings), np.cumsum([0, *map(len, rings)])
+    distances, (moved, *pinned) = KDTree(vertices).query(before[[drag.index, *drag.pinned]])
+    number = int(np.searchsorted(starts, moved, "right")) - 1
+    start, stop = starts[number : number + 2]
+    vertices[moved] = drag.points[drag.index]
+    if distances[0] <= TOLERANCE and _are_quick_to_join(rings):
+        polygon = Polygon(vertices[start:stop])
+        if number < len(parts):  # A provider outlines objects, not holes.
+            own_pins = tuple(pin - start for pin in pinned if start <= pin < stop)
+            polygon = repair(replace(drag, points=polygon.points, index=moved - start, pinned=own_pins))
+        if is_simple(polygon.points):
+            rings[number] = polygon.points
+            ring = joined(rings[: len(parts)], rings[len(parts) :])
+            return Polygon(ring, polygon.score), _indices(ring, vertices[[moved, *pinned]])
+    ring = drag.points.copy()
+    ring[np.hypot(*(before - drag.origin).T) <= TOLERANCE] = drag.points[drag.index]
+    return Polygon(ring), sorted({drag.index, *drag.pinned})
+
+
+def whole(parts: Sequence[Polygon], prompt: Prompt) -> Polygon:
+    """The parts as one. A refined polygon's holes stay, unless a click is in them or the outline has left them."""
+    ring = joined(part.points for part in parts)
+    if isinstance(prompt.previous, Polygon) and is_simple(prompt.previous.points) and is_simple(ring):
+        islands, holes = separated(prompt.previous.points)
+        area, clicks = shapely.Polygon(ring), [shapely.Point(each.x, each.y) for each in prompt.clicks if each.positive]
+        shapely.prepare(area)
+        outlines = map(shapely.Polygon, holes)
+        kept = [each for each in outlines if area.contains_properly(each) and not shapely.contains(each, clicks).any()]
+        if kept and _are_quick_to_join(islands + holes):
+            emptied = shapely.STRtree(kept)
+            islands = [each for each in islands if len(emptied.query(shapely.Polygon(each), "within"))]
+            ring = joined([ring, *islands], [shapely.get_coordinates(each)[:-1] for each in kept])
+    return Polygon(ring, parts[0].score)
+
+
+def _are_quick_to_join(rings: list[Points]) -> bool:
+    """Rings that cross take time by the number of crossings."""
+    return len(rings) <= MOST_RINGS and shapely.multilinestrings([shapely.LinearRing(each) for each in rings]).is_simple
+
+
+def _indices(ring: Points, pins: Points) -> list[int]:
+    wanted = set(map(tuple, pins.tolist()))
+    return [index for index, vertex in enumerate(ring.tolist()) if tuple(vertex) in wanted]

@@ -55,8 +55,8 @@ def run_stage(stage: Stage, minutes: float, folder: Path) -> None:
         progress.update(task, completed=now, description=f"{stage.name} (loss {loss:.3f})")
         if is_leader() and (is_last or before // CHECKPOINT_SECONDS < now // CHECKPOINT_SECONDS):
             states = {"network": stage.network.state_dict(), "optimisers": [p.state_dict() for p in optimiser.parts]}
-            with replacing(checkpoint) as partial:
-                torch.save({**states, "step": step, "seconds": now}, partial)
+            with replacing(checkpoint) as partial, partial.open("wb") as file:
+                torch.save({**states, "step": step, "seconds": now}, file)
         if is_leader() and (is_last or before // VALIDATION_SECONDS < now // VALIDATION_SECONDS):
             figures = {"minutes": now / 60, "loss": math.fsum(losses) / len(losses), **stage.validate()}
             with (folder / "curves.jsonl").open("a") as curves:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ls_backend.commands.accept import accept
 from ls_backend.commands.console import plain_errors
 from ls_backend.commands.convert import convert
 from ls_backend.commands.evaluate import evaluate
@@ -91,6 +92,7 @@ app.command()(import_rgbd)
 app.command()(plugin)
 app.command()(predict)
 app.command()(convert)
+app.command()(accept)
 app.command()(train)
 app.command()(evaluate)
 app.add_typer(models, name="models")

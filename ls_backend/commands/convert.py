@@ -7,8 +7,8 @@ from ls_backend.commands.console import plain_errors
 
 
 def convert(
-    source: Annotated[Path | None, typer.Argument(help="A COCO file, or a YOLO folder or its data.yaml.")] = None,
-    out: Annotated[Path | None, typer.Option(help="The new COCO file, or the new YOLO folder.")] = None,
+    source: Annotated[Path | None, typer.Argument(help="A COCO file or folder, a YOLO folder or a data.yaml.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The new COCO file, or the new folder.")] = None,
     project: Annotated[int | None, typer.Option(min=1, help="A Label Studio project, in place of a source.")] = None,
     images: Annotated[Path | None, typer.Option(help="A COCO file's images, if they are not beside it.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Also redo a file's objects that have outlines.")] = False,
@@ -44,6 +44,8 @@ def convert(
         else:
             raise PolysnapError("Give a source with --out, or else --project without --out, --images and --replace.")
         typer.echo(report.summary() + (f" Wrote {out}." if out else ""))
+        if project and (report.outlined or report.resumed):
+            typer.echo(f"Review the lowest scores, then run: polysnap accept --project {project} --min-score 0.85")
         if report.kept and not (report.outlined or report.resumed or replace):
             typer.echo("Objects that have an outline keep it. --replace makes new ones from their boxes.")
         if report.skipped:

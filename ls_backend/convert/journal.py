@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ls_backend.convert.work import Outline, Target
+from ls_backend.convert.item import Item
+from ls_backend.convert.work import Outline
 from polysnap import Polygon, PolysnapError
 from polysnap.io.atomic import replacing
 
@@ -16,6 +17,7 @@ FORMAT_VERSION = 1
 TABLES = """
     CREATE TABLE IF NOT EXISTS outlines (key BLOB PRIMARY KEY, outline TEXT);
     CREATE TABLE IF NOT EXISTS written (digest BLOB PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS copies (name BLOB PRIMARY KEY, stamp TEXT);
 """
 
 
@@ -34,7 +36,8 @@ def open_journal(out: Path, model: str) -> Iterator["Journal"]:
             if version not in (0, FORMAT_VERSION):
                 raise PolysnapError(f"{path} has format {version}; this release reads {FORMAT_VERSION}. Delete it.")
             database.executescript(f"PRAGMA user_version = {FORMAT_VERSION}; {TABLES}")
-            yield Journal(database, model)
+            yield Journal(database, model, out.absolute())
+            database.commit()
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise PolysnapError(f"Another `polysnap convert` is writing {out}.") from None
@@ -44,14 +47,20 @@ def open_journal(out: Path, model: str) -> Iterator["Journal"]:
 
 
 class Journal:
-    def __init__(self, database: sqlite3.Connection, model: str) -> None:
-        self._database, self._model = database, model
+    def __init__(self, database: sqlite3.Connection, model: str, out: Path) -> None:
+        self._database, self._model, self._out = database, model, out
 
-    def key(self, target: Target) -> bytes:
-        """Of all that the answer depends on, so that a changed box, picture or model is outlined again."""
-        picture = target.picture
-        files = [_stamp(Path(file)) for file in (picture.image, picture.depth) if file]
-        return hashlib.sha256(repr((files, target.box, target.method, self._model)).encode()).digest()
+    def keys(self, item: Item) -> list[bytes]:
+        """Each target's, from all that its answer depends on: its box, its neighbours, the picture and the model."""
+        keys = [b""] * len(item.targets)
+        for step in item.steps:
+            target = item.targets[step.index]
+            files = [_identity(Path(file)) for file in (target.picture.image, target.picture.depth) if file]
+            key = hashlib.sha256(repr((files, target.box, target.method, self._model)).encode())
+            key.update(b"".join([*(ring.tobytes() for ring in step.finished), *(keys[each] for each in step.earlier)]))
+            key.update(b"turned" * target.picture.turn_webp)
+            keys[step.index] = key.digest()
+        return keys
 
     def get(self, key: bytes) -> Outline | None:
         row = self._database.execute("SELECT outline FROM outlines WHERE key = ?", [key]).fetchone()
@@ -68,12 +77,25 @@ class Journal:
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO outlines VALUES (?, ?)", rows)
 
+    def is_written(self, path: Path) -> bool:
+        """Whether an earlier run wrote it, and nobody has changed it since."""
+        return path.is_file() and self._knows(_digest(path))
+
+    def note_copy(self, path: Path) -> None:
+        self._database.execute("INSERT OR REPLACE INTO copies VALUES (?, ?)", [self._name(path), repr(_stamp(path))])
+
+    def is_copy(self, path: Path, even_changed: bool = False) -> bool:
+        row = self._database.execute("SELECT stamp FROM copies WHERE name = ?", [self._name(path)]).fetchone()
+        return bool(row) and (even_changed or row[0] == repr(_stamp(path)))
+
     def check_replaceable(self, path: Path) -> None:
-        """Only what an earlier run wrote, and nobody has changed since, may be replaced."""
-        if path.exists() and path.stat().st_size:
-            is_ours = self._database.execute("SELECT 1 FROM written WHERE digest = ?", [_digest(path)]).fetchone()
-            if not is_ours:
-                raise PolysnapError(f"{path} exists, and is not as a run left it. Move it, or choose another --out.")
+        if path.exists() and path.stat().st_size and not self.is_written(path):
+            raise PolysnapError(f"{path} exists, and is not as a run left it. Move it, or choose another --out.")
+
+    def update(self, path: Path, content: bytes) -> None:
+        """As `write`, but people's changes to the file are no obstacle while there is nothing new to put in it."""
+        if not (path.exists() and self._knows(hashlib.sha256(content).digest()) and not self.is_written(path)):
+            self.write(path, [content])
 
     def write(self, path: Path, pieces: Iterable[bytes]) -> None:
         """In one step, so that nobody meets half a file."""
@@ -86,13 +108,24 @@ class Journal:
             with self._database:
                 self._database.execute("INSERT OR IGNORE INTO written VALUES (?)", [_digest(partial)])
 
+    def _knows(self, digest: bytes) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM written WHERE digest = ?", [digest]).fetchone())
 
-def _stamp(file: Path) -> tuple[object, ...]:
+    def _name(self, path: Path) -> bytes:
+        return os.fsencode(path.relative_to(self._out))
+
+
+def _identity(file: Path) -> tuple[object, ...]:
+    stamp = _stamp(file)
+    return (file.resolve(), *stamp) if stamp else (file,)
+
+
+def _stamp(file: Path) -> tuple[int, ...]:
     try:
         status = file.stat()
     except (OSError, ValueError):  # The worker that reads it says what is wrong.
-        return (file,)
-    return file.resolve(), status.st_size, status.st_mtime_ns
+        return ()
+    return status.st_size, status.st_mtime_ns
 
 
 def _digest(path: Path) -> bytes:

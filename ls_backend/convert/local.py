@@ -19,7 +19,7 @@ from ls_backend.media.frames import Frames
 from ls_backend.model_store import MODEL_VERSION, Model
 from ls_backend.settings import Settings
 from ls_backend.studio.api import LabelStudio
-from polysnap import Frame, PolysnapError, Prompt
+from polysnap import Frame, Polygon, PolysnapError, Prompt
 from polysnap.geometry.bridges import as_one
 
 MOST_BY_DEFAULT = 4  # Each holds a model, and a container may see far more cores than it may use.
@@ -63,19 +63,25 @@ def _end_with_parent() -> None:
 def _answer(settings: Settings, weights: Path | None, batch: Batch) -> Answer:
     provider = polysnap.load(batch.method.provider, weights)
     polysnap.tune_process()
+    outlines: dict[int, Outline | None] = {}
     try:
         frame = _frame(settings, batch.picture)
-        prompts = (Prompt(region.box(frame.size)) for region in batch.prompts())
-        found = [provider.polygons(frame, prompt, batch.method.options) for prompt in prompts]
+        for place in range(len(batch.asks)):
+            neighbours = tuple(Polygon(ring * frame.size / 100) for ring in batch.neighbours(place, outlines))
+            prompt = Prompt(batch.prompt(place).box(frame.size), neighbours=neighbours)
+            parts = provider.polygons(frame, prompt, batch.method.options)
+            outlines[place] = Outline.of(as_one(parts), frame.size) if parts else None
     except PolysnapError as error:
         return str(error)
-    return [Outline.of(as_one(parts), frame.size) if parts else None for parts in found]
+    return list(outlines.values())
 
 
 @lru_cache(maxsize=1)
 def _frame(settings: Settings, picture: Picture) -> Frame:
     if isinstance(picture.image, Path):
-        frame = read_frame(picture.image, Path(picture.depth) if picture.depth else None, picture.disparity)
+        frame = read_frame(
+            picture.image, Path(picture.depth) if picture.depth else None, picture.disparity, picture.turn_webp
+        )
     else:
         frames, depth = _frames(settings), str(picture.depth or "")
         frame = frames.decode(frames.fetch(picture.image, depth, picture.disparity, picture.task))

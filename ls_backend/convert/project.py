@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from ls_backend.convert import tasks
+from ls_backend.convert.item import Item
 from ls_backend.convert.report import Report
-from ls_backend.convert.runner import Item, Runner
-from ls_backend.convert.tasks import SOURCE_KEY, VERSION, Upgrade
+from ls_backend.convert.runner import Runner
+from ls_backend.convert.tasks import VERSION, Upgrade
 from ls_backend.convert.work import Outline, Workers
 from ls_backend.protocol.config import Kind, LabelConfig, parse_config
-from ls_backend.protocol.wire import Json, Saved
+from ls_backend.protocol.wire import Json
 from ls_backend.studio.api import ApiError, LabelStudio, as_json
 from ls_backend.studio.tags import labelled_image, missing_tags, with_tags
 from polysnap import PolysnapError
@@ -58,7 +59,7 @@ class _Conversion:
     def item(self, task: Json) -> Item:
         name, upgrades = f"task {task['id']}", []
         try:
-            results = tasks.results_with_boxes(task, self.config)
+            _, results = tasks.source_of(task, self.config)
         except PolysnapError as error:
             self.report.skip(name, error)
             return Item(name, [])
@@ -70,22 +71,33 @@ class _Conversion:
                 self.report.skip(tasks.box_name(box, task), error)
         digest = tasks.source_digest(results, upgrades, self.model)
         earlier = tasks.own_prediction(task.get("predictions") or []) or {}
-        if any(each.get(SOURCE_KEY) == digest for each in Saved(result=earlier.get("result")).raw_results()):
-            self.report.resumed += len(upgrades)
+        if tasks.stored_digest(earlier) == digest:
+            left = {box.id for box in tasks.boxes_in(earlier["result"])}
+            for upgrade in upgrades:
+                if upgrade.box.id in left:
+                    self.report.skip(upgrade.target.name, "It could not be outlined before, and has not changed.")
+                else:
+                    self.report.resumed += 1
             self._select()
             return Item(name, [])
-        finish = partial(self._finish, task["id"], results, upgrades, len(boxes), digest)
-        return Item(name, [each.target for each in upgrades], finish, needs_every_picture=True)
+        if not boxes:
+            return Item(name, [])
+        places = {each.target.picture: each.box.place for each in upgrades}
+        finished = {picture: list(tasks.polygons_in(results, place)) for picture, place in places.items()}
+        finish = partial(self._finish, task["id"], results, upgrades, earlier)
+        return Item(name, [each.target for each in upgrades], finish, finished)
 
     def _finish(
         self,
         task: int,
         results: list[Json],
         upgrades: list[Upgrade],
-        boxes: int,
-        digest: str,
+        earlier: Json,
         outlines: list[Outline | None],
+        is_complete: bool,
     ) -> None:
+        if not is_complete and tasks.is_made_from(earlier, results):
+            return  # A picture that is away for a moment must not cost the polygons that these boxes have.
         polygons, scores = {}, []
         for upgrade, outline in zip(upgrades, outlines, strict=True):
             try:
@@ -95,10 +107,10 @@ class _Conversion:
             except PolysnapError as error:
                 self.report.outlined -= 1
                 self.report.skip(upgrade.target.name, error)
-        if not polygons:
-            return
         # The worst object's score, so that sorting finds it among many good ones. A box left over is worst of all.
-        score = min(scores) if len(polygons) == boxes else 0
+        score = min(scores) if len(polygons) == len(tasks.boxes_in(results)) else 0
+        # With no model's name, the next run tries again.
+        digest = tasks.source_digest(results, upgrades, self.model if is_complete and polygons else "")
         try:
             self._store(task, {"result": tasks.with_polygons(results, polygons, digest), "score": score})
         except ApiError as error:

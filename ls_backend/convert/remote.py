@@ -2,7 +2,7 @@
 
 import base64
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ from requests.auth import HTTPBasicAuth
 from urllib3 import Retry
 
 from ls_backend import limits
-from ls_backend.convert.work import Answer, Batch, Outline, Workers
-from ls_backend.protocol.region_ids import answer_id
-from ls_backend.protocol.regions import regions_in
+from ls_backend.convert.work import Answer, Batch, Outline, Picture, Workers
+from ls_backend.protocol.regions import Region, regions_in
 from ls_backend.protocol.wire import Json, Result, refusing_bad
 from ls_backend.settings import Settings, is_server_url
 from polysnap import Polygon, PolysnapError
+from polysnap.errors import naming
+from polysnap.io.pictures import decode_picture, encode_picture
+from polysnap.shapes import Points
 
 REQUESTS_BY_DEFAULT = 4  # A replica computes two at a time.
 SECONDS = (10, 300)
@@ -45,15 +47,22 @@ class _Backend:
     project: str | None
 
     def answer(self, batch: Batch) -> Answer:
+        """A request for each box, as the boxes of one request make way for each other by the backend's own rule."""
         try:
-            request = _request(batch)
+            task = _task(batch.picture)
         except PolysnapError as error:
             return str(error)
-        reply = self.post("/predict", request, PATIENCE)
-        if reply.status_code == 413:
-            return TOO_LARGE
-        (entry,) = self.field(reply, "results")
-        return str(entry["error"]) if "error" in entry else _outlines(batch, entry["result"])
+        outlines: dict[int, Outline | None] = {}
+        for place in range(len(batch.asks)):
+            params = {"context": _context(batch.prompt(place), batch.neighbours(place, outlines))}
+            reply = self.post("/predict", {"label_config": _config(batch), "tasks": [task], "params": params}, PATIENCE)
+            if reply.status_code == 413:
+                return TOO_LARGE
+            (entry,) = self.field(reply, "results")
+            if "error" in entry:
+                return str(entry["error"])
+            outlines[place] = _outline(entry["result"])
+        return list(outlines.values())
 
     def post(self, path: str, body: Json, retry: Retry) -> requests.Response:
         # As bytes, or requests would send it in Latin-1.
@@ -77,25 +86,35 @@ class _Backend:
             raise PolysnapError(f"{self.url} answered {reply.status_code}, not as `polysnap serve` does.") from None
 
 
-def _request(batch: Batch) -> Json:
-    picture = batch.picture
-    sources = {key: source for key, source in (("image", picture.image), ("depth", picture.depth)) if source}
-    try:
-        if sum(source.stat().st_size for source in sources.values() if isinstance(source, Path)) > FILE_BYTES:
-            raise PolysnapError(TOO_LARGE)
-        data = {key: _data_uri(source) if isinstance(source, Path) else source for key, source in sources.items()}
-    except OSError as error:
-        raise PolysnapError(f"{error.filename} cannot be read: {error.strerror}.") from None
-    context = {"result": [prompt.main.model_dump(exclude_none=True) for prompt in batch.prompts()], "complete": True}
+def _task(picture: Picture) -> Json:
+    data: Json = {}
+    for key, source in (("image", picture.image), ("depth", picture.depth)):
+        if isinstance(source, Path):
+            data[key] = _data_uri(source, picture.turn_webp and key == "image")
+        elif source:
+            data[key] = source
+    if sum(map(len, data.values())) * 3 // 4 > FILE_BYTES:
+        raise PolysnapError(TOO_LARGE)
+    return {"id": picture.task, "data": data}
+
+
+def _data_uri(file: Path, turn_webp: bool) -> str:
+    with naming(file):
+        content = file.read_bytes()
+        if turn_webp:  # The backend reads as browsers do, which would not turn it.
+            content = encode_picture(decode_picture(content, turn_webp))
+    return "data:application/octet-stream;base64," + base64.b64encode(content).decode()
+
+
+def _context(box: Region, neighbours: list[Points]) -> Json:
+    tags = {"type": "polygon", "from_name": "polygon", "to_name": "image"}
     return {
-        "label_config": _config(batch),
-        "tasks": [{"id": picture.task, "data": data}],
-        "params": {"context": context},
+        "result": [box.main.model_dump(exclude_none=True)],
+        "neighbours": [
+            {"id": f"n{i}", **tags, "value": {"points": ring.tolist()}} for i, ring in enumerate(neighbours)
+        ],
+        "complete": True,
     }
-
-
-def _data_uri(file: Path) -> str:
-    return "data:application/octet-stream;base64," + base64.b64encode(file.read_bytes()).decode()
 
 
 def _config(batch: Batch) -> str:
@@ -108,11 +127,9 @@ def _config(batch: Batch) -> str:
     return etree.tostring(view, encoding="unicode")
 
 
-def _outlines(batch: Batch, results: list[Json]) -> list[Outline | None]:
-    found: dict[str, Outline] = {}
+def _outline(results: list[Json]) -> Outline | None:
     with refusing_bad("reply from the backend"):
         regions = regions_in(map(Result.model_validate, results))
-    for region in regions:
-        if (size := region.browser_size) and isinstance(shape := region.shape(size), Polygon):
-            found[region.id] = Outline.of(replace(shape, score=region.main.model_dump()["score"]), size)
-    return [found.get(answer_id(prompt.id)) for prompt in batch.prompts()]
+    if not (regions and (size := regions[0].browser_size)):
+        return None
+    return Outline.of(Polygon(regions[0].ring(size), regions[0].score or 0), size)

@@ -22,16 +22,18 @@ class Report:
         self._unit = ""
 
     @contextmanager
-    def showing(self, total: int, unit: str) -> Iterator[None]:
+    def showing(self, total: int, unit: str, doing: str = "Converting") -> Iterator[None]:
         self._unit = unit
+        for earlier in self._bar.task_ids:
+            self._bar.remove_task(earlier)
         self._bar.add_task(unit, total=total)
-        self.say(f"Converting {total} {unit}.")
+        self.say(f"{doing} {total} {unit}.")
         with self._bar:
             yield
 
     def advance(self, steps: int = 1) -> None:
         (task,) = self._bar.tasks
-        text = f"{self._unit}, {self.outlined} objects outlined, {self._rate():.1f} a second"
+        text = self._unit + f", {self.outlined} objects outlined, {self._rate():.1f} a second" * bool(self.outlined)
         self._bar.update(task.id, advance=steps, description=text)
         if self._bar.disable and time.monotonic() - self._logged >= LOG_SECONDS:
             self._logged = time.monotonic()

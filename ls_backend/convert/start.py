@@ -6,17 +6,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ls_backend.convert.coco import convert_coco
+from ls_backend.convert.coco import convert_coco, convert_coco_folder
+from ls_backend.convert.formats import coco_files
 from ls_backend.convert.local import local_workers
 from ls_backend.convert.project import Choices, convert_project
 from ls_backend.convert.remote import remote_workers
 from ls_backend.convert.report import Report
+from ls_backend.convert.twin import files_in
 from ls_backend.convert.work import Method, Workers
-from ls_backend.convert.yolo import YAML_ENDINGS, convert_yolo
+from ls_backend.convert.yolo import convert_yolo
+from ls_backend.convert.yolo_folder import Folder
+from ls_backend.convert.yolo_yaml import YAML_ENDINGS
 from ls_backend.model_store import Model, ProjectInfo, Store
 from ls_backend.settings import Settings
 from ls_backend.studio.api import LabelStudio
 from polysnap import Options, PolysnapError
+from polysnap.datasets import load_coco
 from polysnap.providers.registry import PROVIDERS
 
 
@@ -59,15 +64,36 @@ def check_choices(provider: str | None, detail: float | None) -> Method:
 def from_files(
     source: Path, out: Path, images: Path | None, replace: bool, method: Method, where: Where, report: Report
 ) -> None:
-    folder = source.parent if source.suffix.lower() in YAML_ENDINGS and source.is_file() else source
-    is_yolo = folder.is_dir() and not (source / "instances.json").exists()
-    if is_yolo and images:
-        raise PolysnapError("--images is for COCO files. A YOLO folder holds its images, or a link named images.")
+    if file := _one_coco_file(source, out):
+        coco = load_coco(file, images)
+        with where.workers() as workers:
+            return convert_coco(coco, out, replace, method, workers, report)
+    if images:
+        raise PolysnapError("--images is for a COCO file. A folder holds its images, or a link named images.")
+    folder = Folder.of(source, out)
+    folder.twin.check()
+    is_yolo = any(map(folder.is_label_file, folder.twin.files()))
+    files = [] if is_yolo else coco_files(folder.twin.files())
+    if not (is_yolo or files):
+        raise PolysnapError(f"{source} has no YOLO label files and no COCO file. Give the folder that holds them all.")
     with where.workers() as workers:
         if is_yolo:
-            convert_yolo(folder, out, replace, method, workers, report)
-        else:
-            convert_coco(source, out, images, replace, method, workers, report)
+            return convert_yolo(folder, replace, method, workers, report)
+        return convert_coco_folder(files, folder.twin, replace, method, workers, report)
+
+
+def _one_coco_file(source: Path, out: Path) -> Path | None:
+    """None where the output is a folder."""
+    if not source.is_dir():
+        coco_files([source])  # To name another format.
+        return None if source.suffix.lower() in YAML_ENDINGS else source
+    if (source / "instances.json").exists():
+        return source / "instances.json"
+    inside = files_in(source) if out.suffix.lower() == ".json" else ()
+    files = coco_files(file for file in inside if file.resolve() != out.resolve())
+    if len(files) > 1:
+        raise PolysnapError(f"{source} has {len(files)} COCO files. Name one, or give --out a folder's name.")
+    return files[0] if files else None
 
 
 def from_project(number: int, choices: Choices, where: Where, report: Report) -> None:

@@ -2,32 +2,40 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ls_backend.convert.work import Method, Outline, Picture, Target
 from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig
 from ls_backend.protocol.region_ids import Answered
-from ls_backend.protocol.regions import Output, Region, regions_in
+from ls_backend.protocol.regions import Output, Place, Region, regions_in
 from ls_backend.protocol.wire import Json, RectangleValue, Result, Saved, refusing_bad
 from polysnap import PolysnapError
+from polysnap.shapes import Points
 
 VERSION = "polysnap-convert"
 """The predictions' model version. It never changes, so that a task has one, and the project can select them all."""
 SOURCE_KEY = "polysnap_source"
-"""On a prediction's first result: a digest of what it was made from. The editor does not copy it to annotations."""
+"""On a prediction's first result: digests of its boxes and of how they were outlined. The editor does not copy it."""
 
 
 def own_prediction(predictions: list[Json]) -> Json | None:
     return next((each for each in predictions if each.get("model_version") == VERSION), None)
 
 
-def results_with_boxes(task: Json, config: LabelConfig) -> list[Json]:
-    """Of the ground truth, or else the newest annotation with boxes. Until there is an annotation, of a prediction."""
+def source_of(task: Json, config: LabelConfig) -> tuple[Json | None, list[Json]]:
+    """What holds the boxes to convert, and its results without prompts.
+
+    That is the ground truth, or else the newest annotation with boxes. Until there is an annotation, a prediction.
+    """
     saved = task.get("annotations") or task.get("predictions") or []
     usable = [each for each in saved if not each.get("was_cancelled") and each.get("model_version") != VERSION]
     usable.sort(key=lambda each: (bool(each.get("ground_truth")), each.get("updated_at") or "", each["id"]))
-    candidates = (_without_prompts(Saved(result=each.get("result")).raw_results(), config) for each in reversed(usable))
-    return next((results for results in candidates if Kind.RECTANGLE in map(_kind, results)), [])
+    for source in reversed(usable):
+        results = _without_prompts(Saved(result=source.get("result")).raw_results(), config)
+        if Kind.RECTANGLE in map(_kind, results):
+            return source, results
+    return None, []
 
 
 def _without_prompts(results: list[Json], config: LabelConfig) -> list[Json]:
@@ -58,6 +66,16 @@ def boxes_in(results: list[Json]) -> list[Region]:
     return [region for region in regions_in(parsed) if region.kind is Kind.RECTANGLE]
 
 
+def polygons_in(results: list[Json], place: Place) -> Iterator[Points]:
+    """In percent."""
+    for result in results:
+        if _kind(result) is Kind.POLYGON:
+            with suppress(PolysnapError), refusing_bad("polygon"):  # It is only copied, so its faults are no obstacle.
+                (region,) = regions_in([Result.model_validate(result)])
+                if region.place == place and region.is_outline:
+                    yield region.ring((100, 100))
+
+
 def _id(result: Json) -> str | None:
     """Relations have none."""
     return str(result["id"]) if "id" in result else None
@@ -86,19 +104,26 @@ class Upgrade:
         options = tag.options if detail is None else replace(tag.options, detail=detail)
         picture = Picture(image, None, depth, tag.routing.disparity, task["id"])
         method = Method(provider or tag.routing.provider, options)
-        return cls(box, output, Target(box_name(box, task), picture, value, method))
+        return cls(
+            box, output, Target(box_name(box, task), picture, value, method, box.browser_size or Target.drawn_on)
+        )
 
     def results(self, outline: Outline) -> Iterator[Json]:
         """With the box's id, so that relations hold, and with its notes and per-region values."""
         self._check_proportions(outline)
         kept = self.box.main.model_dump(include={"meta", "parentID"})
+        origin = {"origin": "prediction"}  # Until a person changes the polygon.
         attributes = [each for each in self.box.results if each is not self.box.main and each.type != "labels"]
         for result in self.output.results(self.box.id, outline.parts, outline.size):
-            yield kept | result
+            yield kept | result | origin
             for attribute in attributes if result["from_name"] == self.output.tag.name else ():
                 value = {key: each for key, each in attribute.value.items() if key not in RectangleValue.model_fields}
                 geometry = {key: result["value"][key] for key in ("points", "closed")}
-                yield result | {"from_name": attribute.from_name, "type": attribute.type, "value": value | geometry}
+                yield (
+                    result
+                    | origin
+                    | {"from_name": attribute.from_name, "type": attribute.type, "value": value | geometry}
+                )
 
     def _check_proportions(self, outline: Outline) -> None:
         (width, height), found = self.box.browser_size or outline.size, outline.size
@@ -111,8 +136,20 @@ def box_name(box: Region, task: Json) -> str:
 
 
 def source_digest(results: list[Json], upgrades: list[Upgrade], model: str) -> str:
-    asked = [(each.target, each.output.tag.name) for each in upgrades]
-    return hashlib.sha256(repr((results, asked, model)).encode()).hexdigest()[:24]
+    return f"{_digest(results)}-{_digest(([(each.target, each.output.tag.name) for each in upgrades], model))}"
+
+
+def stored_digest(prediction: Json) -> str:
+    results = Saved(result=prediction.get("result")).raw_results()
+    return next((str(each[SOURCE_KEY]) for each in results if SOURCE_KEY in each), "")
+
+
+def is_made_from(prediction: Json, results: list[Json]) -> bool:
+    return stored_digest(prediction).startswith(_digest(results))
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
 
 
 def with_polygons(results: list[Json], polygons: dict[str, list[Json]], digest: str) -> list[Json]:

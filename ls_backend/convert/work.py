@@ -1,7 +1,7 @@
 """What is asked of a model, and what comes back, whatever the boxes' source and wherever the model runs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +12,13 @@ from ls_backend.protocol.config import Kind
 from ls_backend.protocol.regions import Region, Size
 from ls_backend.protocol.wire import RectangleValue, Result, refusing_bad
 from polysnap import Box, Options, Polygon
-from polysnap.geometry.bridges import separated
+from polysnap.geometry.bridges import joined, separated
 from polysnap.shapes import Points
 
 RECTANGLE_TOLERANCE = 0.002
-"""Of the diagonal. Rounding stays within it, and four corners placed by hand hardly do."""
+"""Of the diagonal. Rounding to a few decimals stays within it, and four corners placed by hand hardly do."""
+ROUNDING_PIXELS = 2.01
+"""How much rounding four corners to whole pixels can make opposite sides differ, along each axis."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Picture:
     depth: Path | str | None = None
     disparity: bool = False
     task: int | None = None
+    turn_webp: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,11 @@ class Target:
     picture: Picture
     box: RectangleValue
     method: Method
+    drawn_on: Size = (100, 100)
+    """The picture's size, where that is known before it is read. A turned box depends on its proportions."""
+
+    def corners(self, size: Size) -> Points:
+        return _region("", self.box, size).box(size).corners
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,18 @@ class Outline:
     def score(self) -> float:
         return round(float(self.parts[0].score), 4)
 
+    @property
+    def ring(self) -> Points:
+        """The whole object as one ring."""
+        return joined(part.points for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Ask:
+    box: RectangleValue
+    neighbours: tuple[Points | Outline | int, ...] = ()
+    """Rings in percent, outlines of earlier batches, and the places of earlier boxes of this batch."""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -71,17 +91,26 @@ class Batch:
 
     picture: Picture
     method: Method
-    boxes: list[RectangleValue]
+    asks: list[Ask]
+    """To be answered in this order."""
 
-    def prompts(self) -> list[Region]:
-        width, height = self.picture.size or (None, None)
-        common = {"type": "rectangle", "from_name": "box", "to_name": "image"}
-        common_size = {"original_width": width, "original_height": height}
-        results = (
-            Result.model_validate({"id": str(index), "value": box.model_dump(), **common, **common_size})
-            for index, box in enumerate(self.boxes)
-        )
-        return [Region(Kind.RECTANGLE, result, (result,)) for result in results]
+    def prompt(self, place: int) -> Region:
+        return _region(str(place), self.asks[place].box, self.picture.size)
+
+    def neighbours(self, place: int, answered: Mapping[int, Outline | None]) -> list[Points]:
+        """In percent."""
+        found = (answered[each] if isinstance(each, int) else each for each in self.asks[place].neighbours)
+        return [
+            each.ring * 100 / each.size if isinstance(each, Outline) else each for each in found if each is not None
+        ]
+
+
+def _region(region_id: str, box: RectangleValue, size: Size | None) -> Region:
+    width, height = size or (None, None)
+    tags = {"type": "rectangle", "from_name": "box", "to_name": "image"}
+    drawn_on = {"original_width": width, "original_height": height}
+    result = Result.model_validate({"id": region_id, "value": box.model_dump(), **tags, **drawn_on})
+    return Region(Kind.RECTANGLE, result, (result,))
 
 
 Answer = list[Outline | None] | str
@@ -107,17 +136,26 @@ def in_percent(box: Box, size: Size) -> RectangleValue:
 
 
 def as_rectangle(ring: Points) -> Box | None:
-    """The box whose corners these are, if they are. Many tools save a box so, and all do for a turned one."""
+    """The box whose corners these are, if they are. Many tools save a box so, and all do for a turned one.
+
+    Resizing a picture makes a parallelogram of a turned box, so any parallelogram counts.
+    """
     corners = ring[:4] if len(ring) == 5 and (ring[0] == ring[4]).all() else ring
-    if len(corners) != 4:
+    if len(corners) != 4 or not np.isfinite(corners).all():
         return None
     a, b, c, d = corners
-    diagonal = math.dist(a, c)
-    if not max(math.dist(a + c, b + d), abs(diagonal - math.dist(b, d))) < RECTANGLE_TOLERANCE * diagonal:
-        return None
-    clockwise = corners if np.linalg.det([b - a, d - a]) >= 0 else corners[::-1]
-    # Starting at the side that runs most nearly rightwards leaves an upright box unturned.
-    angles = [math.atan2(y, x) for x, y in np.roll(clockwise, -1, axis=0) - clockwise]
-    start = int(np.abs(angles).argmin())
-    a, b, _, d = np.roll(clockwise, -start, axis=0).tolist()
-    return Box(a[0], a[1], math.dist(a, b), math.dist(a, d), math.degrees(angles[start]))
+    diagonal = max(math.dist(a, c), math.dist(b, d))
+    slack = RECTANGLE_TOLERANCE * diagonal + min(ROUNDING_PIXELS, diagonal / 8)
+    return box_round(corners) if np.abs(a + c - b - d).max() < slack else None
+
+
+def box_round(points: Points) -> Box:
+    """The smallest, turned by at most 45 degrees, so that an upright one is not turned."""
+    boxes = []
+    for x, y in np.roll(points, -1, axis=0) - points:  # One of its sides lies along one of theirs.
+        angle = (math.atan2(y, x) + math.pi / 4) % (math.pi / 2) - math.pi / 4
+        axes = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+        along = points @ axes.T
+        (left, top), (width, height) = (along.min(0) @ axes).tolist(), np.ptp(along, axis=0).tolist()
+        boxes.append(Box(left, top, width, height, math.degrees(angle)))
+    return min(boxes, key=lambda box: box.width * box.height)

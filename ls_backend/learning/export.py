@@ -2,14 +2,12 @@
 
 import atexit
 import logging
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import unquote
 
 from ls_backend.learning.images import ImageFolder
 from ls_backend.learning.outlines import outlined_pictures
@@ -17,10 +15,10 @@ from ls_backend.protocol.wire import Json
 from ls_backend.settings import Settings
 from polysnap import PolysnapError
 from polysnap.datasets import Instance
+from polysnap.datasets.image_files import ImageFinder, path_in
 from polysnap.datasets.json_file import load_json
 
 _LINK = re.compile(r"\s*(/|upload/|data:image|[\w-]+://|.*\.(jpe?g|png|webp|avif|gif|bmp|tiff?)\s*$)", re.IGNORECASE)
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 log = logging.getLogger("polysnap")
 
@@ -64,24 +62,9 @@ def _is_link(value: Any) -> bool:
 
 
 def _files_beside(export: Path, references: Iterable[str]) -> dict[str, Path]:
-    names = {reference: _name(reference) for reference in references if not reference.startswith("data:")}
-    files = {name: file for name in set(names.values()) if (file := _find(export.parent, name))}
+    finder = ImageFinder([export.parent, export.parent / "images"])
+    names = {reference: path_in(reference) for reference in references if not reference.startswith("data:")}
+    files = {name: file for name in set(names.values()) if (file := finder.find(name))}
     # One 0001.png cannot stand for both a/0001.png and b/0001.png.
     claims = Counter(files.values())
     return {reference: files[name] for reference, name in names.items() if name in files and claims[files[name]] == 1}
-
-
-def _name(reference: str) -> str:
-    """The path in a link. Label Studio's links to local files and to uploads in a bucket have it in the query."""
-    in_query = re.search(r"/\?(?:d|filepath)=([^&]*)", reference)
-    return unquote(in_query[1] if in_query else reference.partition("?")[0]).replace("\\", "/")
-
-
-def _find(folder: Path, name: str) -> Path | None:
-    """By the longest end of the path that matches, and then by the name that an upload had before."""
-    parts = [part for part in name.split("/") if part not in ("", "..")]
-    endings = [Path(*parts[start:]) for start in range(len(parts))]
-    if "upload" in parts:
-        endings.append(Path(_UPLOAD_PREFIX.sub("", parts[-1])))
-    places = (root / ending for ending in endings for root in (folder, folder / "images"))
-    return next(filter(os.path.isfile, places), None)

@@ -19,6 +19,7 @@ from polysnap.datasets.instance import Instance, rings_to_rle
 
 UNLABELLED = "object"
 OUTLINE_TYPES = {name for name, kind in KIND_OF_TYPE.items() if kind in (Kind.POLYGON, Kind.BRUSH)}
+BOX_TYPES = {name for name, kind in KIND_OF_TYPE.items() if kind is Kind.RECTANGLE}
 
 Report = Callable[[str], None]
 """Is told of each thing that was left out."""
@@ -27,12 +28,10 @@ ImageSource = Callable[[str, Json], Any]
 
 
 class _Annotation(Saved):
+    id: int | None = None
     was_cancelled: bool | None = None
     ground_truth: bool | None = None
-
-    @property
-    def has_outlines(self) -> bool:
-        return not self.was_cancelled and any(str(each.get("type")) in OUTLINE_TYPES for each in self.raw_results())
+    created_at: str | None = None
 
 
 class _Task(BaseModel):
@@ -90,12 +89,33 @@ def reporting(what: str, report: Report) -> Iterator[None]:
         report(f"Left out {what}: {error}")
 
 
+def submitted(task: Json) -> list[Json]:
+    return [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
+
+
+def has_outlines(annotation: Json) -> bool:
+    return bool(_ids(annotation, OUTLINE_TYPES))
+
+
+def is_superseded(old: Json, new: Json) -> bool:
+    """Whether `new` has outlines in place of the boxes that `old` ended with. `convert` keeps their ids."""
+    is_later = (new.get("created_at") or "") > (old.get("updated_at") or "")
+    return is_later and bool(_ids(old, BOX_TYPES) & _ids(new, OUTLINE_TYPES))
+
+
+def _ids(annotation: Json, types: set[str]) -> set[str]:
+    """`convert` names a result that has no id by its place."""
+    results = Saved(result=annotation.get("result")).raw_results()
+    return {str(each.get("id") or f"r{index}") for index, each in enumerate(results) if str(each.get("type")) in types}
+
+
 def _outlines(task: _Task, name: str, report: Report) -> list[Region]:
     """Of one annotation, so that no object counts twice: the ground truth, or else the last one saved."""
-    submitted = [each for each in reversed(task.annotations or []) if each.has_outlines]
-    if not submitted:
+    outlined = [each for each in reversed(submitted(task.model_dump(warnings=False))) if has_outlines(each)]
+    if not outlined:
         return []
-    chosen = max(submitted, key=lambda each: (bool(each.ground_truth), each.updated_at or ""))
+    current = [old for old in outlined if not any(is_superseded(old, new) for new in outlined)]
+    chosen = Saved(**max(current, key=lambda each: (bool(each["ground_truth"]), each["updated_at"] or "")))
     results = []
     for index, raw in enumerate(chosen.raw_results()):
         if str(raw.get("type")) in (*OUTLINE_TYPES, "labels"):

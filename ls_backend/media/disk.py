@@ -8,9 +8,9 @@ from polysnap.io.pictures import decode_picture
 from polysnap.rgbd.depth_files import read_depth
 
 
-def read_frame(image: Path, depth: Path | None = None, disparity: bool = False) -> Frame:
+def read_frame(image: Path, depth: Path | None = None, disparity: bool = False, turn_webp: bool = False) -> Frame:
     with naming(image):
-        frame = Frame(decode_picture(image.read_bytes()))
+        frame = Frame(decode_picture(image.read_bytes(), turn_webp))
     if depth is None:
         return frame
     with naming(depth):

@@ -15,12 +15,15 @@ from PIL import ExifTags, Image
 from pycocotools.coco import COCO
 
 from ls_backend.convert import remote
+from ls_backend.convert.item import Item
 from ls_backend.convert.report import Report
-from ls_backend.convert.runner import BATCHES_AHEAD, Item, Runner
+from ls_backend.convert.runner import ITEMS_AHEAD, Runner
 from ls_backend.convert.work import Workers, as_rectangle
 from polysnap import Box
+from polysnap.datasets import read_coco
 from polysnap.geometry.rings import pairwise_distances
 from support.converting import OBJECTS, bbox, coco_set, convert, converted, overlap, saved, use_fake_provider
+from support.fake_provider import FakeProvider
 from support.file_server import file_server
 from support.wire import RED, encoded, mask_of, picture
 
@@ -112,9 +115,9 @@ def test_what_changed_is_outlined_again(fake, tmp_path):
     convert(*saved(coco, tmp_path))
     first = converted(tmp_path)
     assert "Outlined: 0 " in convert(*saved(coco, tmp_path)).stdout and converted(tmp_path) == first
-    coco["annotations"][1]["bbox"] = [each + 1 for each in bbox(RED)]
+    coco["annotations"][0]["bbox"] = [each + 1 for each in bbox(RED)]
     assert "Outlined: 1 " in convert(*saved(coco, tmp_path)).stdout
-    assert overlap(converted(tmp_path)["annotations"][1]["segmentation"], RED) > 0.95
+    assert overlap(converted(tmp_path)["annotations"][0]["segmentation"], RED) > 0.95
     assert "Outlined: 3 " in convert(*saved(coco, tmp_path), "--detail", 2).stdout
     (tmp_path / "photos/1.png").write_bytes(encoded(picture(objects=[RED])))
     assert "Outlined: 3 " in convert(*saved(coco, tmp_path)).stdout
@@ -215,8 +218,8 @@ def test_the_source_is_read_only_a_little_ahead():
 
     def items():
         for number in range(200):
-            assert number - len(finished) <= BATCHES_AHEAD
-            yield Item("", [], finished.append)
+            assert number - len(finished) <= ITEMS_AHEAD
+            yield Item("", [], lambda outlines, _: finished.append(outlines))
 
     with report.showing(200, "images"):
         Runner(Workers(None, 1, None, ""), report).run(items())
@@ -229,4 +232,71 @@ def test_four_corners_in_any_order_give_their_box(width, height, rotation, start
     ring = np.roll(corners[:: -1 if backwards else 1], start, axis=0)
     box = as_rectangle(ring)
     assert pairwise_distances(corners, box.corners).min(axis=1).max() < 1e-6 and abs(box.rotation) < 45.001
-    assert as_rectangle(ring + np.outer([1, 0, 0, 0], (0.02 * (width + height), 0))) is None
+    assert as_rectangle(ring + np.outer([1, 0, 0, 0], (0.02 * (width + height) + 3, 0))) is None
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The boxes that reach the model."""
+    boxes, polygons = [], FakeProvider.polygons
+    use_fake_provider(monkeypatch)
+    monkeypatch.setattr(FakeProvider, "polygons", lambda *call: boxes.append(call[2].box) or polygons(*call))
+    return boxes
+
+
+@pytest.mark.parametrize("rotation", [90, "90.0", -270])
+def test_cvats_rotation_turns_the_box_about_its_centre(asked, tmp_path, rotation):
+    coco = coco_set(tmp_path)
+    coco["annotations"] = [{"image_id": 1, "bbox": [70, 40, 60, 40], "attributes": {"rotation": rotation, "a": 1}}]
+    assert convert(*saved(coco, tmp_path)).exit_code == 0
+    np.testing.assert_allclose(asked[0].corners, [[120, 30], [120, 90], [80, 90], [80, 30]], atol=1e-6)
+    (result,) = converted(tmp_path)["annotations"]
+    assert result["bbox"] == pytest.approx([80, 30, 40, 60], abs=1) and result["attributes"] == {"rotation": 0, "a": 1}
+
+
+def test_a_photo_that_is_given_with_its_stored_size(fake, tmp_path):
+    coco, exif = coco_set(tmp_path), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    (tmp_path / "photos/1.png").write_bytes(encoded(np.rot90(picture()), exif=exif))
+    coco["images"][0] |= {"width": 100, "height": 200}
+    assert convert(*saved(coco, tmp_path)).exit_code == 0  # The last box fits only the upright photo.
+    assert_outlined(converted(tmp_path)["annotations"])
+    assert converted(tmp_path)["images"][0]["width"] == 200
+
+    coco["annotations"][1:] = []
+    assert "If the objects were drawn on the upright photo" in convert(*saved(coco, tmp_path)).stderr
+    coco["info"] = {"contributor": "Label Studio"}
+    coco["annotations"].append({"image_id": 1, "segmentation": [[40, 60, 60, 60, 50, 180]]})
+    assert convert(*saved(coco, tmp_path)).exit_code == 0
+    outlined, kept = converted(tmp_path)["annotations"]
+    assert overlap(outlined["segmentation"], RED) > 0.95 and kept["segmentation"] == [[80, 30, 120, 30, 100, 90]]
+
+
+def test_a_folder_with_a_file_for_each_split(fake, tmp_path):
+    source, out = tmp_path / "set", tmp_path / "out"
+    for split in ("train", "valid"):
+        (source / split).mkdir(parents=True)
+        (source / split / "_annotations.coco.json").write_text(json.dumps(coco_set(source / split)))
+    assert convert(source, "--out", out).exit_code == 0
+    for split in ("train", "valid"):
+        assert len(read_coco(out / split / "_annotations.coco.json")) == 3
+    assert "has 2 COCO files" in convert(source, "--out", tmp_path / "polygons.json").stderr
+    assert convert(source / "train", "--out", tmp_path / "polygons.json").exit_code == 0
+    assert_outlined(converted(tmp_path)["annotations"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.xml", '<?xml version="1.0"?>\n<annotation verified="no"></annotation>', "Pascal VOC"),
+        ("a.xml", "<annotations><version>1.1</version></annotations>", "CVAT's XML"),
+        ("a.json", '{"version": "5", "flags": {}, "shapes": []}', "labelme"),
+        ("a.json", '[{"id": 1, "annotations": [], "data": {}}]', "--project"),
+    ],
+)
+def test_other_formats_are_named(tmp_path, name, content, cause):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set" / name).write_text(content)
+    for source in (tmp_path / "set", tmp_path / "set" / name):
+        run = convert(source, "--out", tmp_path / "out")
+        assert run.exit_code == 1 and cause in run.stderr

@@ -1,6 +1,14 @@
-import pytest
+import json
+import re
+from io import BytesIO
+from zipfile import ZipFile
 
-from ls_backend.convert.tasks import VERSION, boxes_in, results_with_boxes
+import pytest
+import requests
+from typer.testing import CliRunner
+
+from ls_backend.commands.cli import app
+from ls_backend.convert.tasks import VERSION, boxes_in, source_of
 from ls_backend.protocol.config import parse_config
 from ls_backend.protocol.pending import PendingObject
 from ls_backend.protocol.ready_configs import ready_config
@@ -48,7 +56,8 @@ def test_a_project_of_boxes(label_studio, new_project):
     first = run("--update-config")
     assert first.exit_code == 1 and f"task {project.tasks[1]}: Cannot load the image" in first.stderr
     assert "drawn on 100 x 200" in first.stderr and "Outlined: 3 " in first.stdout
-    (whole,), (), (partial,) = stored("predictions")
+    (whole,), (failed,), (partial,) = stored("predictions")
+    assert failed["score"] == 0 and [each["type"] for each in failed["result"]] == ["rectanglelabels"]
     outline, state, other, *others = whole["result"]
     assert (outline["id"], outline["meta"], other["id"], others) == ("red", {"text": ["note"]}, "green", rest)
     assert iou(outline, RED) > 0.95 and iou(other, GREEN) > 0.95 and outline["value"]["polygonlabels"] == ["Object"]
@@ -56,11 +65,12 @@ def test_a_project_of_boxes(label_studio, new_project):
     assert (whole["score"], outline["score"], partial["score"]) == (0.9, 0.9, 0)
     assert [each["type"] for each in partial["result"]] == ["rectanglelabels", "polygonlabels"]
     assert api.project(project.id)["model_version"] == VERSION
-    assert "Outlined: 0 " in run().stdout and annotations() == before
+    again = run()
+    assert "Outlined: 0 " in again.stdout and "Skipped: 2" in again.stdout and annotations() == before
 
     api.call("PATCH", f"/api/annotations/{annotation['id']}", json={"result": box(loose(BLUE), shared=False)})
     assert "Outlined: 1 " in run().stdout
-    (same,), (), (changed,) = stored("predictions")
+    (same,), _, (changed,) = stored("predictions")
     assert (same["updated_at"], changed["id"]) == (whole["updated_at"], partial["id"])
     assert iou(changed["result"][0], BLUE) > 0.95
 
@@ -79,7 +89,7 @@ def test_imported_boxes_through_a_url(label_studio, new_project, fake_backend):
 
 def chosen(*annotations, config=None, predictions=()):
     task = {"annotations": [{"id": i, **each} for i, each in enumerate(annotations)], "predictions": predictions}
-    return [each["id"] for each in results_with_boxes(task, parse_config(config or ready_config()))][::2]
+    return [each["id"] for each in source_of(task, parse_config(config or ready_config()))[1]][::2]
 
 
 def test_which_annotation_is_converted():
@@ -96,3 +106,48 @@ def test_leftover_prompts_are_not_converted():
     assert chosen({"result": [*answered, *answer, *point(RED), *box(GREEN, "open")]}) == [answer[0]["id"], "open"]
     with_real_boxes = ready_config().replace("</View>", '<Rectangle name="real" toName="image"/></View>')
     assert chosen({"result": [*box(RED), *box(GREEN, "mine", tag="real")]}, config=with_real_boxes) == ["mine"]
+
+
+def stock_export(api, project, kind):
+    url = f"{api.url}/api/projects/{project}/export?exportType={kind}&download_resources=false"
+    return ZipFile(BytesIO(requests.get(url, headers=api.authorization(), timeout=120).content))
+
+
+def test_convert_review_and_accept_end_with_the_polygons_once(label_studio, new_project):
+    api, project = label_studio.api, new_project(None, BOXES_ONLY, [PHOTO] * 5)
+    reviewed, unseen, imported, changed, failed = project.tasks
+    boxes = box(loose(RED), "red", shared=False) + box(loose(GREEN), "green", shared=False)
+
+    def annotate(task, result, **rest):
+        return api.call("POST", f"/api/tasks/{task}/annotations", json={"result": result, **rest})["id"]
+
+    def accept(*options):
+        arguments = ["accept", "--project", str(project.id), *options]
+        return CliRunner().invoke(app, arguments, env=label_studio.variables, catch_exceptions=False)
+
+    annotate(reviewed, boxes, ground_truth=True)
+    annotate(unseen, boxes)
+    api.call("POST", "/api/predictions/", json={"task": imported, "result": boxes, "model_version": "detector"})
+    to_change = annotate(changed, boxes)
+    annotate(failed, box(loose(RED), size=(100, 200), shared=False))
+    convert("--project", project.id, "--update-config", env=label_studio.variables)
+    annotate(reviewed, api.task(project.id, reviewed)["predictions"][0]["result"])
+    api.call("PATCH", f"/api/annotations/{to_change}", json={"result": boxes[:1]})
+
+    assert "Accepted: 0. Reviewed: 1. Waiting for review: 4." in accept("--min-score", "0.95").stdout
+    run = accept("--min-score", "0")
+    assert "Accepted: 2. Reviewed: 0. Waiting for review: 1." in run.stdout
+    assert run.exit_code == 1 and f"task {changed}: Its boxes have changed" in run.stderr
+    for task in (changed, failed):
+        api.call("DELETE", f"/api/tasks/{task}")
+    assert "Outlined: 0 " in convert("--project", project.id, env=label_studio.variables).stdout
+    assert "Accepted: 0. Reviewed: 0. Waiting for review: 0." in accept("--min-score", "0").stdout
+
+    old, new = sorted(api.task(project.id, reviewed)["annotations"], key=lambda each: each["id"])
+    assert old["was_cancelled"] and old["result"] == boxes and new["ground_truth"]
+    assert {each["origin"] for each in api.task(project.id, imported)["annotations"][0]["result"]} == {"prediction"}
+    coco = json.loads(stock_export(api, project.id, "COCO").read("result.json"))
+    assert len(coco["images"]) == 3 and [bool(each["segmentation"]) for each in coco["annotations"]] == [True] * 6
+    yolo = stock_export(api, project.id, "YOLO")
+    labels = [yolo.read(name).splitlines() for name in yolo.namelist() if re.match(r"labels/.*txt", name)]
+    assert [[len(row.split()) > 5 for row in rows] for rows in labels] == [[True, True]] * 3

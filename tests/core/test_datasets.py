@@ -87,12 +87,26 @@ def test_crowds_boxes_and_outlines_with_no_area_are_left_out(file):
         ("labels/set.json", "../photos/a.jpg", "photos/a.jpg"),
         ("annotations/instances_val2017.json", "a.jpg", "val2017/a.jpg"),
         ("annotations/instances_default.json", "a.jpg", "images/default/a.jpg"),
+        ("Annotations/train.json", "a.jpg", "images/train/a.jpg"),
+        ("labels.json", "a.jpg", "data/a.jpg"),
+        ("result.json", "images/1/0a1b2c3d-a.jpg", "images/0a1b2c3d-a.jpg"),
+        ("result.json", "images/0a1b2c3d-a.jpg", "images/a.jpg"),
+        ("result.json", "/data/local-files/?d=day%201/a.jpg", "images/0a1b2c3d__a.jpg"),
+        ("set.json", "https://example.com/day/a%20b.jpg?key=1", "a b.jpg"),
+        ("set.json", "Day/Caf\u00e9.JPG", "day/cafe\u0301.jpg"),
     ],
 )
 def test_images_are_found(tmp_path, coco, name, place):
     expected = photo(tmp_path / place)
     loaded = load_coco(write_coco(tmp_path / coco, file_name=name))
     assert loaded.image_path(loaded.content["images"][0]).samefile(expected)
+
+
+@pytest.mark.parametrize(("name", "other"), [("train/a.jpg", "val/a.jpg"), ("20240101-a.jpg", "a.jpg")])
+def test_a_missing_image_is_not_replaced_by_another(tmp_path, name, other):
+    photo(tmp_path / other)
+    with pytest.raises(PolysnapError, match="does not exist"):
+        read_coco(write_coco(tmp_path / "set.json", file_name=name))
 
 
 def test_two_foreign_paths_never_share_one_photo(file):

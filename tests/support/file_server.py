@@ -7,7 +7,7 @@ from threading import Thread
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.seen.append((self.path, self.headers))
         entry = self.server.files.get(self.path)
         with suppress(ConnectionError):

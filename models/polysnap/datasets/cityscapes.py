@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from pycocotools import mask as coco_masks
 
-from polysnap.datasets.instance import Instance, check_size, rings_to_rle, upright_size
+from polysnap.datasets.instance import Instance, check_size, picture_header, rings_to_rle
 from polysnap.datasets.json_file import load_json
 from polysnap.errors import PolysnapError
 
@@ -49,7 +49,7 @@ def _instances(file: Path, image: Path, held_out: bool) -> list[Instance]:
         components = list(_visible_components(content["objects"], size))
     except (KeyError, TypeError, ValueError, AttributeError, shapely.errors.GEOSException) as error:
         raise PolysnapError(f"{file} is not a Cityscapes polygon file: {type(error).__name__}: {error}") from None
-    check_size(image, upright_size(image), size)
+    check_size(image, picture_header(image).size(), size)
     instances = []
     for label, component in components:
         ring, *holes = (shapely.get_coordinates(each)[:-1] for each in shapely.get_rings(component))

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from pycocotools import mask as coco_masks
 
-from polysnap.datasets.coco_file import CocoFile, Record, load_coco
+from polysnap.datasets.coco_file import CocoFile, Record, Size, load_coco
 from polysnap.datasets.instance import Instance, check_size, rings_to_rle
 from polysnap.errors import PolysnapError
 from polysnap.shapes import Points
 
-Size = tuple[int, int]
 MAX_REACH = 10
 """How many image sides away a vertex may lie. Filling a polygon takes memory by the length of its outline."""
 
@@ -25,21 +24,25 @@ def read_coco(path: Path) -> list[Instance]:
     pictures: dict[str, _Picture] = {}
     instances = []
     for index, annotation in enumerate(coco.content["annotations"]):
-        segmentation = annotation.get("segmentation")
-        if annotation.get("iscrowd") not in (None, 0, "0") or not segmentation:
+        if is_crowd(annotation) or not annotation.get("segmentation"):
             continue
         with _naming(f"{coco.path}: annotations[{index}]"):
             image = _referred(annotation, "image_id", images)
             if str(image["id"]) not in pictures:
                 pictures[str(image["id"])] = _Picture(str(image["file_name"]).replace("\\", "/"), *coco.picture(image))
             _, file, size, depth = pictures[str(image["id"])]
+            segmentation = annotation["segmentation"]  # Only now, as reading the picture may correct it.
             category = str(_referred(annotation, "category_id", categories)["name"])
             if isinstance(segmentation, dict):
                 instances.append(Instance(file, _checked_rle(segmentation, file, size), category, depth=depth))
-            elif rings := _rings(segmentation, size):
+            elif rings := polygon_rings(segmentation, size):
                 instances.append(Instance(file, rings_to_rle(rings, size), category, rings, depth=depth))
     _check_distinct(coco, pictures.values())
     return [instance for instance in instances if instance.area]
+
+
+def is_crowd(annotation: Record) -> bool:
+    return annotation.get("iscrowd") not in (None, 0, "0")
 
 
 class _Picture(NamedTuple):
@@ -80,12 +83,12 @@ def _check_distinct(coco: CocoFile, pictures: Iterable[_Picture]) -> None:
             raise PolysnapError(f"{coco.path}: {other} and {name} both lead to {file}. Make the names relative.")
 
 
-def _rings(segmentation: Any, size: Size) -> tuple[Points, ...]:
+def polygon_rings(segmentation: Any, size: Size) -> tuple[Points, ...]:
     try:
         # Some tools write an object's only polygon without the list around it.
         polygons = segmentation if isinstance(segmentation[0], list) else [segmentation]
         rings: list[Points] = [np.array(polygon, np.float64).reshape(-1, 2) for polygon in polygons]
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, IndexError):
         raise PolysnapError("Its segmentation is not RLE, nor polygons like [[x1, y1, x2, y2, ...]].") from None
     if not all((np.abs(ring) <= MAX_REACH * max(size)).all() for ring in rings):
         raise PolysnapError("Its polygon has a vertex that is not a number, or lies far outside the image.")

@@ -60,16 +60,13 @@ def rings_to_rle(rings: Sequence[Points], size: tuple[int, int]) -> Any:
     return coco_masks.merge(coco_masks.frPyObjects([ring.ravel().tolist() for ring in rings], size[1], size[0]))
 
 
-def upright_size(image: Path) -> tuple[int, int]:
-    """(width, height) as a viewer shows it."""
+def picture_header(image: Path) -> pictures.Header:
     with naming(image), image.open("rb") as file:
-        return pictures.read_header(file).size()
+        return pictures.read_header(file)
 
 
 def check_size(image: Path, found: tuple[int, int], outlined: tuple[int, int]) -> None:
-    if found == outlined:
-        return
-    message = f"{image} is {found[0]} x {found[1]} pixels, but its outlines are for {outlined[0]} x {outlined[1]}."
-    if found == outlined[::-1]:
-        message += " If they were drawn without regard to its EXIF orientation, remove that tag from the photo."
-    raise PolysnapError(message)
+    if found != outlined:
+        raise PolysnapError(
+            f"{image} is {found[0]} x {found[1]} pixels, but its outlines are for {outlined[0]} x {outlined[1]}."
+        )

@@ -13,7 +13,9 @@ from typer.testing import CliRunner
 from ls_backend.commands.cli import app
 from ls_backend.import_rgbd.files import convert
 from ls_backend.import_rgbd.pairing import pair_files
+from ls_backend.import_rgbd.realsense import raw_as_npy
 from ls_backend.protocol.ready_configs import ready_config
+from polysnap import PolysnapError
 from polysnap.rgbd.depth_files import read_depth
 
 PHOTO = ("a.png", cv2.imencode(".png", np.zeros((30, 40, 3), np.uint8))[1].tobytes())
@@ -38,6 +40,10 @@ def npy(array):
         ("all/3D scans/1.png", "all/3D scans/1_d.png"),
         ("rgb/caf\u00e9.jpg", "depth/cafe\u0301.png"),
         ("all/1.png", "all/maps/1.png"),
+        ("all/left000000.png", "all/depth000000.png"),
+        ("rgb/cam2_frame_12.jpg", "depth/aligned_to_color_0012.png"),
+        ("rgb/1700000000.0991.jpg", "depth/1700000000.1089.png"),
+        ("all/color_1700000000100200000.jpg", "all/depth_1700000000108900000.png"),
     ],
 )
 def test_pairs_by_name(tmp_path, photo, depth):
@@ -57,6 +63,33 @@ def test_nothing_is_paired_by_a_guess(tmp_path):
     assert pairs == [] and len(reasons) == 8
     assert "1-depth.png, 1.npy" in reasons["1.jpg"]
     assert "No depth" in reasons["2.jpg"] and "No photo" in reasons["3-depth.png"]
+
+
+def pairs_of(folder, *names):
+    for name in names:
+        (folder / name).touch()
+    return [(pair.photo.name, pair.depth.name) for pair in pair_files(folder, folder)[0]]
+
+
+def test_a_time_pairs_only_with_its_own_nearest_and_only_if_that_is_near(tmp_path):
+    photos = [f"1700000000.{each}.jpg" for each in ("010", "043", "076", "900")]
+    depths = [f"1700000000.{each}-depth.png" for each in ("015", "081", "700")]
+    assert pairs_of(tmp_path, *photos, *depths) == [(photos[0], depths[0]), (photos[2], depths[1])]
+
+
+def test_numbers_do_not_pair_two_series(tmp_path):
+    assert pairs_of(tmp_path, "cat_1.jpg", "cat_1_d.png", "cat_2.jpg", "dog_2_d.png") == [("cat_1.jpg", "cat_1_d.png")]
+
+
+def test_a_realsense_snapshot(tmp_path):
+    names = [f"a_{kind}{ending}" for kind in ("Color", "Depth") for ending in (".png", ".raw", "_metadata.csv")]
+    assert pairs_of(tmp_path, *names) == [("a_Color.png", "a_Depth.raw")]
+    depth, raw = np.arange(300, 1500, dtype="<u2").reshape(30, 40), tmp_path / "a_Depth.raw"
+    (tmp_path / "a_Depth_metadata.csv").write_bytes(b"Frame Info: \r\nFormat,Z16\r\nResolution x,40\r\nResolution y,30")
+    with pytest.raises(PolysnapError, match="40 x 30"):
+        raw_as_npy(raw)
+    depth.tofile(raw)
+    np.testing.assert_array_equal(read_depth(raw_as_npy(raw), (40, 30)), depth)
 
 
 @given(unit=st.floats(1e-3, 1e5), outlier=st.floats(1, 1e3), disparity=st.booleans())
@@ -115,6 +148,13 @@ def test_import_reports_what_it_left_and_a_second_run_adds_only_that(run, label_
     photos = [Image.open(BytesIO(file)) for file in stored_files(label_studio.api, project, "image")]
     assert {photo.format for photo in photos} == {"PNG", "JPEG"}
     np.testing.assert_array_equal(next(photo for photo in photos if photo.format == "PNG"), frame.rgb)
+
+    for task in label_studio.api.tasks(project):  # As the first release left them.
+        del task["data"]["rgbd_digest"]
+        label_studio.api.call("PATCH", f"/api/tasks/{task['id']}", json={"data": task["data"]})
+    for flipped in (frame.rgb[::-1], frame.rgb[:, ::-1]):
+        Image.fromarray(flipped).save(tmp_path / "rgb" / "2.jpg")
+        assert "Imported: 1. Already there: 1." in run("--project", project).output
 
 
 @pytest.mark.parametrize("key", ["range", "$range"])

@@ -1,12 +1,31 @@
 <View>
-  <Labels name="label" toName="image">
-    <Label value="Object" background="#00a6ed"/>
-    <Label value="Person" background="#f6511d"/>
-    <Label value="Animal" background="#7fb800"/>
-  </Labels>
+  <!-- Annotators see the first row. Exports need each label in the folded rows too, so list it in all of them. -->
+  <Style>
+    .polysnap-row:has(~ .polysnap-folded:not([style*=none])) { display: none }
+    .polysnap-folded .lsf-label__hotkey { width: 1ch; visibility: hidden }
+  </Style>
+  <View className="polysnap-row">
+    <Labels name="label" toName="image">
+      <Label value="Object" background="#00a6ed"/>
+      <Label value="Person" background="#f6511d"/>
+      <Label value="Animal" background="#7fb800"/>
+    </Labels>
+  </View>
+  <View className="polysnap-folded" visibleWhen="region-selected" whenTagName="polygon">
+    <PolygonLabels name="polygon" toName="image">
+      <Label value="Object" background="#00a6ed" hotkey="alt+1"/>
+      <Label value="Person" background="#f6511d" hotkey="alt+2"/>
+      <Label value="Animal" background="#7fb800" hotkey="alt+3"/>
+    </PolygonLabels>
+  </View>
+  <View className="polysnap-folded" visibleWhen="region-selected" whenTagName="brush">
+    <BrushLabels name="brush" toName="image" smart="false">
+      <Label value="Object" background="#00a6ed" hotkey="alt+shift+1"/>
+      <Label value="Person" background="#f6511d" hotkey="alt+shift+2"/>
+      <Label value="Animal" background="#7fb800" hotkey="alt+shift+3"/>
+    </BrushLabels>
+  </View>
   <Image name="image" value="$image" zoom="true" zoomControl="true" rotateControl="true"/>
   <Rectangle name="box" toName="image" smart="true" smartOnly="true"/>
   <KeyPoint name="point" toName="image" smart="true" smartOnly="true"/>
-  <Polygon name="polygon" toName="image" smart="false"/>
-  <Brush name="brush" toName="image" smart="false"/>
 </View>

@@ -1,6 +1,8 @@
 """A real Label Studio and a real backend, started once for the tests that ask for them."""
 
 import shutil
+import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,12 +10,10 @@ import pytest
 from hypothesis import settings
 
 from ls_backend.demo.projects import sample
-from ls_backend.demo.servers import free_port, run_backend, run_label_studio
+from ls_backend.demo.servers import free_port, run_backend, run_label_studio, serving
 from ls_backend.plugin import write_plugin
-from ls_backend.protocol.ready_configs import ready_config
 from ls_backend.studio.projects import create_project
-
-LABEL_STUDIO = Path(__file__).parent.parent / ".venv-label-studio"
+from support.configs import LABEL_STUDIO, SHARED_LABELS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -60,6 +60,28 @@ def backend(label_studio, tmp_path_factory):
         yield url
 
 
+@pytest.fixture(scope="session")
+def serve_fake(tmp_path_factory):
+    """`with serve_fake(env) as (url, process, log)` runs `polysnap serve` with the fake provider."""
+
+    @contextmanager
+    def serve(env, port=None):
+        port, log = port or free_port(), tmp_path_factory.mktemp("serve") / "backend.log"
+        url, command = f"http://127.0.0.1:{port}", [sys.executable, "-m", "support.fake_provider", "serve"]
+        env = {"PYTHONPATH": str(Path(__file__).parent), **env}
+        with serving([*command, "--port", str(port)], f"{url}/health", log, env) as process:
+            yield url, process, log
+
+    return serve
+
+
+@pytest.fixture(scope="session")
+def fake_backend(serve_fake, label_studio):
+    """The URL of a backend with the fake provider, set up for the real Label Studio."""
+    with serve_fake(label_studio.variables) as (url, _, _):
+        yield url
+
+
 @dataclass(frozen=True)
 class Project:
     id: int
@@ -72,6 +94,6 @@ def new_project(label_studio):
 
     def make(backend_url, config=None, tasks=None):
         tasks = [{"image": sample("coffee.png")}] if tasks is None else tasks
-        return Project(*create_project(label_studio.api, "Test", config or ready_config(), tasks, backend_url))
+        return Project(*create_project(label_studio.api, "Test", config or SHARED_LABELS, tasks, backend_url))
 
     return make

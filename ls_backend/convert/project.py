@@ -12,7 +12,7 @@ from ls_backend.convert.work import Outline, Workers
 from ls_backend.protocol.config import Kind, LabelConfig, parse_config
 from ls_backend.protocol.wire import Json
 from ls_backend.studio.api import ApiError, LabelStudio, as_json
-from ls_backend.studio.tags import labelled_image, missing_tags, with_tags
+from ls_backend.studio.tags import labelled_image, with_polygons
 from polysnap import PolysnapError
 
 
@@ -38,10 +38,9 @@ def _config_with_polygons(api: LabelStudio, project: Json, update: bool, report:
     if config.tools(labelled_image(config), Kind.POLYGON):
         return config
     problem = f"The labelling config of project {project['id']} has no Polygon or PolygonLabels tag."
-    tags = [tag for tag in missing_tags(xml) if tag.startswith("<Polygon")]
-    if not (tags and update):
-        raise PolysnapError(f"{problem} Add one" + (f", or let --update-config add this:\n{tags[0]}" if tags else "."))
-    xml = with_tags(xml, tags)
+    if not update:
+        raise PolysnapError(f"{problem} Add one, or let --update-config add it.")
+    xml = with_polygons(xml)
     api.set_config(project["id"], xml)
     report.say("Added a tag for polygons to the labelling config.")
     return parse_config(xml)

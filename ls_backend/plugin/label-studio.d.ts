@@ -26,6 +26,12 @@ interface RegionSnapshot {
   results: { score: number | null }[];
 }
 
+interface RegionResult {
+  from_name: LabelRow;
+  hasValue: boolean;
+  serialize(): Result | null;
+}
+
 interface Region extends Position {
   /** Unique in the page. `cleanId` is the id that is saved. */
   id: string;
@@ -36,7 +42,7 @@ interface Region extends Position {
   labels: string[];
   labelName?: string;
   region_index: number;
-  results: { serialize(): Result | null }[];
+  results: RegionResult[];
   /** Made with a smart tool. */
   dynamic: boolean;
   hidden: boolean;
@@ -54,6 +60,7 @@ interface Region extends Position {
   $treenode: { applySnapshot(snapshot: object): void };
   toJSON(): RegionSnapshot;
   isReadOnly(): boolean;
+  removeResult(result: RegionResult): void;
   setDrawing(drawing: boolean): void;
   updateOriginOnEdit(): void;
 }
@@ -74,6 +81,8 @@ interface Annotation {
   suggestions: Map<string, Region>;
   regions: Region[];
   selectedRegions: Region[];
+  selectedDrawingRegions: Region[];
+  root: ConfigNode;
   objects: ImageTag[];
   history: UndoHistory;
   isDrawing: boolean;
@@ -89,7 +98,38 @@ interface Annotation {
 
 interface Tool {
   fullName: string;
-  control: { name: string; resultType: string; smartonly: boolean };
+  control: { name: string; resultType: string; smartonly: boolean; isLabeling?: boolean };
+  dynamic: boolean;
+  setSelected(selected: boolean): void;
+}
+
+interface ToolsManager {
+  obj?: ImageTag;
+  preservedTool: string | null;
+  allTools(): Tool[];
+  findSelectedTool(): Tool | undefined;
+  selectTool(tool: Tool, selected: boolean): void;
+  unselectAll(): void;
+}
+
+interface ConfigNode {
+  classname?: string;
+  children?: Iterable<ConfigNode> | null;
+}
+
+interface LabelTag {
+  value: string;
+  toggleSelected(): void;
+}
+
+interface LabelRow extends ConfigNode {
+  name: string;
+  type: string;
+  tiedChildren: LabelTag[];
+  findLabel(value: string): LabelTag | undefined;
+  selectedValues(): string[];
+  unselectAll(): void;
+  updateFromResult(values: string[]): void;
 }
 
 interface ImageTag {
@@ -101,12 +141,10 @@ interface ImageTag {
   regs: Region[];
   stageRef?: KonvaStage | null;
   activeStates(): { selectedValues(): string[] }[] | undefined;
-  getToolsManager(): {
-    preservedTool: string | null;
-    allTools(): Tool[];
-    findSelectedTool(): Tool | undefined;
-    selectTool(tool: Tool, selected: boolean): void;
-  };
+  annotation: Annotation;
+  /** The tags that point at it. */
+  states(): LabelRow[] | undefined;
+  getToolsManager(): ToolsManager;
   setSkipInteractions(skip: boolean): void;
   fixZoomedCoords(onStage: Point): Point;
   zoomOriginalCoords(onCanvas: Point): Point;

@@ -1,7 +1,7 @@
 """Attaches the backend to an existing project."""
 
+import difflib
 import sys
-import textwrap
 
 import typer
 
@@ -16,7 +16,7 @@ from ls_backend.studio.backends import (
     refuses_address,
     turn_off_interactive,
 )
-from ls_backend.studio.tags import missing_tags, with_tags
+from ls_backend.studio.tags import completed
 from polysnap import PolysnapError
 
 
@@ -25,7 +25,7 @@ def connect(settings: Settings, project: int, url: str, update_config: bool, swi
         raise PolysnapError("--backend-url needs http:// or https://, a host, and no login.")
     api = LabelStudio.from_settings(settings)
     xml = api.project(project)["label_config"]
-    tags = missing_tags(xml)
+    wanted = completed(xml)
     if refuses_address(api, url):
         raise PolysnapError(PRIVATE_ADDRESS_ADVICE)
 
@@ -44,13 +44,11 @@ def connect(settings: Settings, project: int, url: str, update_config: bool, swi
         raise PolysnapError(f"Label Studio could not connect to {url}. {advice}\n{error}") from None
     typer.echo(f"Project {project} is connected to {url} in interactive mode.")
 
-    if tags and update_config:
-        api.set_config(project, with_tags(xml, tags))
-    if tags:
-        typer.echo(
-            "Added to its config:" if update_config else "Its config lacks these tags. --update-config adds them."
-        )
-        typer.echo(textwrap.indent("\n".join(tags), "    "))
+    if wanted != xml:
+        if update_config:
+            api.set_config(project, wanted)
+        typer.echo("Changed its config:" if update_config else "--update-config would change its config so:")
+        typer.echo("\n".join(list(difflib.unified_diff(xml.splitlines(), wanted.splitlines(), lineterm="", n=1))[2:]))
     for other in others:
         _switch_from(api, other)
 

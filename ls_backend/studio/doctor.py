@@ -14,7 +14,7 @@ from ls_backend.protocol.wire import Json
 from ls_backend.settings import Settings
 from ls_backend.studio.api import TIMEOUT_SECONDS, LabelStudio
 from ls_backend.studio.backends import PRIVATE_ADDRESS_ADVICE, Backend, backends_of, in_the_way, refuses_address
-from ls_backend.studio.tags import labelled_image, missing_tags
+from ls_backend.studio.tags import completed, labelled_image
 from polysnap import PolysnapError
 from polysnap.providers.registry import PROVIDERS
 
@@ -117,8 +117,8 @@ def _check_config(xml: str, project: int) -> Iterator[Finding]:
         for name in sorted({name for name in tag.attributes if name.startswith("model_")} - OPTION_NAMES):
             yield Finding("warn", "Config", f"{name} is ignored. The options are {', '.join(sorted(OPTION_NAMES))}.")
     nearest_outputs(config)
-    if missing_tags(xml):
-        yield Finding("warn", "Config", f"Boxes or points have no prompt tool of their own. {advice}")
+    if completed(xml) != xml:
+        yield Finding("warn", "Config", f"It lacks a tag or a label that prompts or exports need. {advice}")
     for tool in tools:
         if lacking := [label for label in tool.labels if not _can_be_answered(config, image, label)]:
             message = f"Prompts from {tool.name!r} labelled {lacking} will fail. Add these labels to the output tag."

@@ -1,10 +1,5 @@
-import sys
-from contextlib import contextmanager
-from pathlib import Path
-
 import pytest
 
-from ls_backend.demo.servers import free_port, serving
 from ls_backend.server.app import create_app
 from ls_backend.server.predictor import Predictor
 from ls_backend.settings import Settings
@@ -59,25 +54,3 @@ def new_client(uploads, provider, tmp_path):
 @pytest.fixture
 def client(new_client):
     return new_client()
-
-
-@pytest.fixture(scope="session")
-def serve_fake(tmp_path_factory):
-    """`with serve_fake(env) as (url, process, log)` runs `polysnap serve` with the fake provider."""
-
-    @contextmanager
-    def serve(env, port=None):
-        port, log = port or free_port(), tmp_path_factory.mktemp("serve") / "backend.log"
-        url, command = f"http://127.0.0.1:{port}", [sys.executable, "-m", "support.fake_provider", "serve"]
-        env = {"PYTHONPATH": str(Path(__file__).parent.parent), **env}
-        with serving([*command, "--port", str(port)], f"{url}/health", log, env) as process:
-            yield url, process, log
-
-    return serve
-
-
-@pytest.fixture(scope="session")
-def fake_backend(serve_fake, label_studio):
-    """The URL of a backend with the fake provider, set up for the real Label Studio."""
-    with serve_fake(label_studio.variables) as (url, _, _):
-        yield url

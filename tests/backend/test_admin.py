@@ -7,10 +7,11 @@ from ls_backend.commands.cli import app
 from ls_backend.demo.servers import free_port
 from ls_backend.plugin.delivery import write_nginx_include
 from ls_backend.protocol.config import parse_config
-from ls_backend.protocol.ready_configs import FOLDER, ready_config
+from ls_backend.protocol.ready_configs import FOLDER
 from ls_backend.studio import doctor
 from ls_backend.studio.backends import attach, backends_of
-from ls_backend.studio.tags import missing_tags, with_tags
+from ls_backend.studio.tags import completed
+from support.configs import ROW_FOR_EACH_TOOL, SHARED_LABELS
 from support.file_server import file_server
 from support.nginx import run_nginx
 from support.wire import RED, box, encoded, iou, picture, shapes, with_options
@@ -47,21 +48,8 @@ def failures(result):
 
 @pytest.mark.parametrize("file", sorted(FOLDER.glob("*.xml")), ids=lambda file: file.name)
 def test_the_ready_configs_are_complete_and_label_studio_takes_them(label_studio, file):
-    assert missing_tags(file.read_text()) == []
+    assert completed(file.read_text()) == file.read_text()
     label_studio.api.call("POST", "/api/projects/validate/", json={"label_config": file.read_text()})
-
-
-def test_missing_tags_follow_the_configs_style_and_take_free_names():
-    shared = """<View><Image name="depth" value="$d"/><Image name="rgb" value="$i"/>
-        <Choices name="polysnap_box" toName="rgb"/>
-        <Labels name="l" toName="rgb"><Label value="A"/></Labels><Brush name="b" toName="rgb"/></View>"""
-    assert missing_tags(shared) == [
-        '<Rectangle name="polysnap_box_" toName="rgb" smart="true" smartOnly="true"/>',
-        '<Keypoint name="polysnap_point" toName="rgb" smart="true" smartOnly="true"/>',
-    ]
-    tags = parse_config(with_tags(DETECTION, missing_tags(DETECTION))).tags
-    assert [tag.type for tag in tags.values()][2:] == ["polygonlabels", "rectanglelabels", "keypointlabels"]
-    assert tags["polysnap_box"].labels == tags["polysnap_polygon"].labels == ('R&D "kit"',)
 
 
 def test_connecting_a_project_that_is_in_use(label_studio, new_project, run):
@@ -77,13 +65,13 @@ def test_connecting_a_project_that_is_in_use(label_studio, new_project, run):
 
     assert run("connect", project, "--update-config").exit_code == 0
     config = api.project(project.id)["label_config"]
-    assert config.startswith(DETECTION.removesuffix("</View>"))
+    assert "<!-- The team's own. -->" in config and parse_config(config).tag("label").labels == ('R&D "kit"',)
     assert run("connect", project, "--update-config").exit_code == 0
     assert api.project(project.id)["label_config"] == config
     assert api.call("GET", f"/api/annotations/{annotation}")["result"] == real_box
 
     (backend,) = backends_of(api, project.id)
-    context = {"result": box(RED, tag="polysnap_box", label='R&D "kit"', shared=False)}
+    context = {"result": box(RED, tag="polysnap_box", label='R&D "kit"')}
     reply = api.call(
         "POST", f"/api/ml/{backend.id}/interactive-annotating", json={"task": project.tasks[0], "context": context}
     )
@@ -133,10 +121,10 @@ def test_doctor_names_interactive_mode_and_connect_mends_it(label_studio, new_pr
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        (ready_config().replace('smart="true"', 'smart="false"'), "no smart Rectangle or KeyPoint"),
+        (SHARED_LABELS.replace('smart="true"', 'smart="false"'), "no smart Rectangle or KeyPoint"),
         (with_options(detail="9"), "detail must be"),
         (with_options(nearest="Tree"), "no label 'Tree'"),
-        (ready_config().replace("<Brush", '<Brush model_provider="fcm"'), "Set model_provider on the tag 'brush'"),
+        (SHARED_LABELS.replace("<Brush", '<Brush model_provider="fcm"'), "Set model_provider on the tag 'brush'"),
     ],
     ids=range(4),
 )
@@ -160,7 +148,7 @@ def test_doctor_names_a_wrong_url_token_or_project(run, uploads):
 
 def test_doctor_warns_of_what_may_still_work(new_project, run, fake_backend, monkeypatch):
     monkeypatch.setattr(doctor, "TESTED_VERSIONS", ("1.0.0",))
-    config = with_options(ready_config("per-shape-labels"), detial="2").replace('"Object"', '"Tree"', 1)
+    config = with_options(ROW_FOR_EACH_TOOL, detial="2").replace('"Object"', '"Tree"', 1)
     config = config.replace("KeypointLabels", "KeyPointLabels")
     report = run("doctor", new_project(fake_backend, config, TASKS))
     assert failures(report) == ""

@@ -11,7 +11,7 @@ from ls_backend.commands.cli import app
 from ls_backend.convert.tasks import VERSION, boxes_in, source_of
 from ls_backend.protocol.config import parse_config
 from ls_backend.protocol.pending import PendingObject
-from ls_backend.protocol.ready_configs import ready_config
+from support.configs import SHARED_LABELS
 from support.converting import convert, loose, use_fake_provider
 from support.wire import BLUE, GREEN, RED, box, encoded, iou, picture, point, polygon
 
@@ -89,7 +89,7 @@ def test_imported_boxes_through_a_url(label_studio, new_project, fake_backend):
 
 def chosen(*annotations, config=None, predictions=()):
     task = {"annotations": [{"id": i, **each} for i, each in enumerate(annotations)], "predictions": predictions}
-    return [each["id"] for each in source_of(task, parse_config(config or ready_config()))[1]][::2]
+    return [each["id"] for each in source_of(task, parse_config(config or SHARED_LABELS))[1]][::2]
 
 
 def test_which_annotation_is_converted():
@@ -104,7 +104,7 @@ def test_leftover_prompts_are_not_converted():
     answered = box(RED, "answered")
     answer = polygon([[0, 0], [9, 0], [9, 9]], PendingObject(boxes_in(answered)[0]).region_id)
     assert chosen({"result": [*answered, *answer, *point(RED), *box(GREEN, "open")]}) == [answer[0]["id"], "open"]
-    with_real_boxes = ready_config().replace("</View>", '<Rectangle name="real" toName="image"/></View>')
+    with_real_boxes = SHARED_LABELS.replace("</View>", '<Rectangle name="real" toName="image"/></View>')
     assert chosen({"result": [*box(RED), *box(GREEN, "mine", tag="real")]}, config=with_real_boxes) == ["mine"]
 
 

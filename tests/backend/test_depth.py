@@ -46,16 +46,16 @@ def motorcycle():
 
 
 def nearest_config(name="default"):
-    last_output = "<Brush" if name == "default" else "<Polygon"
-    return ready_config(name).replace(last_output, f'{last_output} model_nearest="Object" model_disparity="true"')
+    tag = "<BrushLabels" if name == "default" else "<PolygonLabels"
+    return ready_config(name).replace(tag, f'{tag} model_nearest="Object" model_disparity="true"')
 
 
 def test_a_batch_gives_nearest_objects_and_a_bad_task_fails_alone(client, motorcycle):
     body = batch_body(nearest_config(), [{"image": "/data/upload/1/gone.png"}, motorcycle, {"image": UPLOAD}])
     body["tasks"].append("not a task")
     missing, good, no_depth, malformed = client.http.post("/predict", json=body).json["results"]
-    brush, labels = good["result"]
-    assert labels["value"]["labels"] == ["Object"]
+    (brush,) = good["result"]
+    assert brush["value"]["brushlabels"] == ["Object"]
     rgb, _, disparity = stereo_motorcycle()
     expected = nearest_object(Frame(rgb, read_depth(encoded(disparity, "TIFF"), (741, 500), disparity=True)))
     assert np.array_equal(brush_pixels(brush), expected.in_frame(741, 500))
@@ -66,7 +66,7 @@ def test_a_batch_gives_nearest_objects_and_a_bad_task_fails_alone(client, motorc
 
 def test_the_nearest_object_as_a_polygon(client, motorcycle):
     (entry,) = client.http.post("/predict", json=batch_body(nearest_config("polygons"), [motorcycle])).json["results"]
-    assert {result["type"] for result in shapes(entry)} == {"polygon"}
+    assert {result["type"] for result in shapes(entry)} == {"polygonlabels"}
 
 
 def test_a_batch_stops_before_label_studio_would_discard_it(client, motorcycle, monkeypatch):
@@ -83,4 +83,4 @@ def test_a_task_opened_before_the_option_was_set_gets_its_prediction(
     assert api.call("GET", f"/api/tasks/{task}")["predictions"] == []
     api.call("PATCH", f"/api/projects/{project.id}", json={"label_config": nearest_config()})
     (prediction,) = api.call("GET", f"/api/tasks/{task}")["predictions"]
-    assert [result["type"] for result in prediction["result"]] == ["brush", "labels"]
+    assert [result["type"] for result in prediction["result"]] == ["brushlabels"]

@@ -15,6 +15,7 @@ from ls_backend.model_store import MODEL_VERSION, ProjectInfo, Scores, Store
 from ls_backend.protocol.ready_configs import ready_config
 from ls_backend.studio.projects import create_project
 from polysnap.polygon_rnn.weights import SHIPPED
+from support.configs import SHARED_LABELS
 from support.wire import GREEN, RED, box, data_uri, encoded, iou, picture, predict_body, shapes
 
 ROOT = Path(__file__).parents[2]
@@ -81,7 +82,7 @@ def test_the_upstream_server_keeps_two_projects_apart(label_studio, tmp_path):
         return lambda: api.call("POST", path, json=body, timeout=120)["data"]
 
     with serving(command, f"{url}/health", tmp_path / "log", env), ThreadPoolExecutor(2) as pool:
-        shared = prompt(ready_config(), box(RED))
+        shared = prompt(SHARED_LABELS, box(RED))
         per_shape = prompt(ready_config("per-shape-labels"), box(GREEN, shared=False), has_learned=True)
         entries = list(pool.map(lambda ask: ask(), [shared, per_shape]))
     assert entries[0]["model_version"] == MODEL_VERSION and entries[1]["model_version"].endswith("-v1")

@@ -1,8 +1,8 @@
 """Auto-Accept off: prompts stay on the image, and come again with every request."""
 
 from ls_backend import limits
-from ls_backend.protocol.ready_configs import ready_config
 from polysnap import Box, Click
+from support.configs import SHARED_LABELS
 from support.wire import BLUE, GREEN, RED, box, iou, point, shapes
 
 
@@ -64,7 +64,7 @@ def test_a_new_box_never_replaces_the_region_of_an_earlier_one(client):
 
 
 def test_rectangles_that_are_not_this_objects_prompt_are_left_alone(client, provider):
-    config = ready_config().replace("<Polygon", '<Rectangle name="real" toName="image"/><Polygon')
+    config = SHARED_LABELS.replace("<Polygon", '<Rectangle name="real" toName="image"/><Polygon')
     for saved in (
         {"draft": box(BLUE)},
         {"draft": box(RED, label="Person")},

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
-from ls_backend.protocol.ready_configs import ready_config
 from ls_backend.server import preparations
 from polysnap import Box, Click, Polygon
+from support.configs import ROW_FOR_EACH_TOOL
 from support.hold import Hold
 from support.wire import BLUE, GREEN, RED, UPLOAD, box, iou, outline, point, shapes
 
@@ -39,7 +39,7 @@ def test_a_picture_that_no_output_tag_is_for_is_not_prepared(client, uploads):
 
 
 def test_a_prompt_is_rehearsed_with_no_label_and_no_answer(client, provider):
-    assert shapes(client.ask(box(RED, label=None), ready_config("per-shape-labels"), prepare=PICTURE)) == []
+    assert shapes(client.ask(box(RED, label=None), ROW_FOR_EACH_TOOL, prepare=PICTURE)) == []
     assert provider.last_call[1].box == Box(20, 20, 40, 40)
     client.ask(point(RED), prepare=PICTURE, refine={"region_id": "outline", "result": outline(GREEN)})
     assert provider.last_call[1].clicks == (Click(40, 40),)

@@ -5,8 +5,8 @@ import pytest
 
 import polysnap
 from ls_backend.protocol import rle
-from ls_backend.protocol.ready_configs import ready_config
 from polysnap import Box, Click
+from support.configs import ROW_FOR_EACH_TOOL, SHARED_LABELS
 from support.wire import (
     BLUE,
     GREEN,
@@ -25,7 +25,7 @@ from support.wire import (
     with_options,
 )
 
-PER_SHAPE = ready_config("per-shape-labels")
+PER_SHAPE = ROW_FOR_EACH_TOOL
 
 
 def test_a_box_gives_a_polygon_and_its_shared_label(client):
@@ -63,7 +63,7 @@ def test_per_shape_labels_with_any_tag_names(client):
     [(box, "", "polygon"), (point, "", "brush"), (box, "<Polygon", "brush"), (point, "<Brush", "polygon")],
 )
 def test_the_kind_of_answer_follows_the_prompt_and_the_config(client, prompt, removed, expected):
-    config = "".join(line for line in ready_config().splitlines() if not (removed and removed in line))
+    config = "".join(line for line in SHARED_LABELS.splitlines() if not (removed and removed in line))
     (result,) = shapes(client.ask(prompt(BLUE), config))
     assert result["type"] == expected
     assert iou(result, BLUE) > 0.95
@@ -94,7 +94,7 @@ def test_a_brush_keeps_a_hole(client, uploads):
 
 def test_prompts_on_different_pictures_of_a_list_stay_apart(client, uploads):
     uploads.files["/data/upload/1/second.png"] = encoded(picture((120, 160), [GREEN]))
-    config = ready_config().replace('value="$image"', 'valueList="$images"')
+    config = SHARED_LABELS.replace('value="$image"', 'valueList="$images"')
     prompts = point(RED, item_index=0) + point(GREEN, "point2", item_index=1, size=(120, 160))
     first, second = shapes(client.ask(prompts, config, {"images": [UPLOAD, "/data/upload/1/second.png"]}))
     assert (first["item_index"], second["item_index"], second["original_height"]) == (0, 1, 160)
@@ -122,7 +122,7 @@ def test_options_come_from_the_output_tag(new_client, provider):
         (box(RED), with_options(detail="lots"), "option on the tag 'polygon' at detail"),
         (box(RED), with_options(detail="99"), "detail must be from"),
         (box(RED), '<View><Image name="image" value="$image"/></View>', "no Polygon or Brush tag"),
-        (box(RED), ready_config().replace("$image", "$photo"), "no picture"),
+        (box(RED), SHARED_LABELS.replace("$image", "$photo"), "no picture"),
     ],
 )
 def test_what_would_make_a_wrong_region_is_reported(client, prompt, config, message):
@@ -136,7 +136,7 @@ def test_an_unknown_provider_is_reported(new_client):
 
 
 def test_labels_that_come_with_the_task_are_accepted(client):
-    config = ready_config().replace('<Labels name="label"', '<Labels name="label" value="$classes"')
+    config = SHARED_LABELS.replace('<Labels name="label"', '<Labels name="label" value="$classes"')
     assert client.ask(box(RED, label="Tree"), config)["result"][1]["value"]["labels"] == ["Tree"]
 
 

@@ -15,11 +15,11 @@ from ls_backend import training_job as job
 from ls_backend.learning.versions import show
 from ls_backend.locks import lock_holder
 from ls_backend.model_store import MODEL_VERSION, ProjectInfo, Store
-from ls_backend.protocol.ready_configs import ready_config
 from ls_backend.settings import Settings
 from ls_backend.studio import api as api_module
 from ls_backend.studio.projects import create_project
 from polysnap import PolysnapError
+from support.configs import SHARED_LABELS
 from support.wire import BLUE, GREEN, RED, box, brush, encoded, mask_of, outline, picture
 
 FAKE_WORKER = "support.fake_trainer"
@@ -37,7 +37,7 @@ def project(label_studio):
     """As Label Studio's API and its Start Training button describe it."""
     api, file = label_studio.api, ("a.png", encoded(picture()))
     images = [file, file, ("broken.png", b"no picture"), file, file]
-    number, tasks = create_project(api, "Learning", ready_config(), [{"image": each} for each in images], None)
+    number, tasks = create_project(api, "Learning", SHARED_LABELS, [{"image": each} for each in images], None)
     annotations = [
         {"result": outline(RED) + box(BLUE)},
         {"result": outline(BLUE), "was_cancelled": True},
@@ -165,7 +165,7 @@ def test_the_button_of_another_label_studio_trains_nothing(trainer, project, pre
 
 
 def test_a_project_with_nothing_to_learn_says_so(trainer, label_studio):
-    number, _ = create_project(label_studio.api, "Empty", ready_config(), [], None)
+    number, _ = create_project(label_studio.api, "Empty", SHARED_LABELS, [], None)
     with pytest.raises(PolysnapError, match="has no submitted polygons or brush masks"):
         job.train_project(trainer.settings, number)
     (models,) = trainer.store.projects()

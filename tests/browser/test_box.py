@@ -1,19 +1,17 @@
 """A real mouse, a real Label Studio and the real weights, from a box to the export."""
 
 import json
-from io import BytesIO
-from zipfile import ZipFile
 
 import numpy as np
 import pytest
-import requests
 import shapely
 import shapely.affinity
 from PIL import Image
 
-from ls_backend.protocol.ready_configs import ready_config
 from polysnap.io.pictures import decode_picture
+from support.configs import ROW_FOR_EACH_TOOL
 from support.editor import ANNOTATION, IMAGE
+from support.exports import exported
 from support.wire import BLUE, GREEN, RED, brush, encoded, iou, outline, picture
 
 # The coffee in the photo of a cup: an ellipse, in percent.
@@ -37,12 +35,6 @@ def wait_for_draft_with(editor, text):
     editor.page.wait_for_event(
         "response", lambda reply: "/drafts" in reply.url and text in (reply.request.post_data or "")
     )
-
-
-def exported(studio, project, export_type):
-    url = f"{studio.url}/api/projects/{project.id}/export?exportType={export_type}"
-    archive = ZipFile(BytesIO(requests.get(url, headers=studio.api.authorization(), timeout=120).content))
-    return {name: archive.read(name) for name in archive.namelist()}
 
 
 def assert_exports_hold_only_the_coffee(studio, project):
@@ -84,7 +76,7 @@ def test_masks_and_polygons_with_shared_labels_are_in_the_brush_export(label_stu
 
 
 def test_without_the_plugin_and_with_labels_for_each_shape(stock_editor, label_studio, backend, new_project):
-    editor, project = stock_editor, new_project(backend, ready_config("per-shape-labels"))
+    editor, project = stock_editor, new_project(backend, ROW_FOR_EACH_TOOL)
     editor.open(project)
     editor.set_toggles(auto_accept=True)
     editor.pick_smart_tool("box")

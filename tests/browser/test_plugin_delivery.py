@@ -10,9 +10,9 @@ from ls_backend.commands.cli import app
 from ls_backend.demo.projects import sample
 from ls_backend.demo.servers import free_port
 from ls_backend.plugin import write_plugin
-from ls_backend.protocol.ready_configs import ready_config
 from ls_backend.studio.api import LabelStudio
 from ls_backend.studio.projects import create_project
+from support.configs import SHARED_LABELS
 from support.editor import ANNOTATION
 from support.nginx import run_nginx
 from support.plugin import answered, box_then_drag, message, open_with_plugin, outline, select_at
@@ -62,7 +62,7 @@ def test_nginx_adds_the_plugin_to_a_stock_label_studio(start_label_studio, new_e
     port = free_port()
     with start_label_studio({}) as stock, run_nginx(tmp_path, proxy(port, stock.url, include)):
         photos = [{"image": sample("coffee.png")}]
-        project, tasks = create_project(stock.api, "Behind nginx", ready_config(), photos, scripted.url)
+        project, tasks = create_project(stock.api, "Behind nginx", SHARED_LABELS, photos, scripted.url)
         editor = new_editor(replace(stock, api=LabelStudio(f"http://127.0.0.1:{port}", stock.api.token)))
         open_with_plugin(editor, SimpleNamespace(id=project, tasks=tasks))
         box_then_drag(editor)

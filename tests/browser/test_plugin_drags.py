@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from shapely import Polygon
 
 from ls_backend.demo.projects import sample
-from ls_backend.protocol.ready_configs import ready_config
+from support.configs import SHARED_LABELS
 from support.editor import ANNOTATION, IMAGE
 from support.plugin import (
     PIN_COLOUR,
@@ -54,7 +54,7 @@ def test_a_drag_updates_the_same_region_and_is_one_undo_step(editor, scripted, o
     choice = square[0] | {"from_name": "state", "type": "choices", "value": {"points": SQUARE, "choices": ["occluded"]}}
     other = polygon_results([[80, 80], [90, 80], [90, 90]], "other")
     relation = {"type": "relation", "from_id": "square", "to_id": "other", "direction": "right"}
-    open_square([*square, choice, *other, relation], config=ready_config().replace("</View>", CHOICES))
+    open_square([*square, choice, *other, relation], config=SHARED_LABELS.replace("</View>", CHOICES))
     before = editor.results()
 
     with answered(editor):

@@ -2,8 +2,8 @@ import pytest
 from shapely import Point, Polygon
 
 from ls_backend.demo.projects import sample
-from ls_backend.protocol.ready_configs import ready_config
-from ls_backend.studio.tags import missing_tags, with_tags
+from ls_backend.studio.tags import completed
+from support.configs import ROW_FOR_EACH_TOOL, SHARED_LABELS
 from support.editor import ANNOTATION, IMAGE
 from support.plugin import (
     answered,
@@ -161,7 +161,7 @@ def test_clicks_refine_one_mask_until_the_next_object_is_started(editor, scripte
 
 
 def test_clicks_refine_a_box_made_polygon_with_labels_on_each_tag(editor, scripted, start):
-    start(config=ready_config("per-shape-labels"))
+    start(config=ROW_FOR_EACH_TOOL)
     editor.pick_label("Object", "box")
     draw_box(editor, (30, 30), (60, 60))
     editor.pick_smart_tool("point")
@@ -244,7 +244,7 @@ def test_with_the_real_model_points_refine_a_pending_box_and_then_its_region(edi
 
 
 def test_each_image_of_a_task_has_its_own_objects(editor, scripted, start):
-    config = ready_config().replace('value="$image"', 'valueList="$images"')
+    config = SHARED_LABELS.replace('value="$image"', 'valueList="$images"')
     start(config=config, tasks=[{"images": [sample("coffee.png"), sample("chelsea.png")]}])
     draw_box(editor, (10, 10), (30, 30))
     editor.page.locator(".lsf-pagination__btn_arrow-right").first.click()
@@ -274,7 +274,7 @@ def test_rectangles_that_are_real_labels_stay_beside_the_tags_that_connect_adds(
     config = """<View><Image name="image" value="$image"/>
         <RectangleLabels name="label" toName="image"><Label value="Object"/></RectangleLabels>
         <PolygonLabels name="polygon" toName="image" smart="false"><Label value="Object"/></PolygonLabels></View>"""
-    start(config=with_tags(config, missing_tags(config)))
+    start(config=completed(config))
     editor.pick_label("Object")
     editor.drag((10, 10), (30, 30))
     editor.wait_for(f"{ANNOTATION}.regions.length === 1")

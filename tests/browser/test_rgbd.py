@@ -22,7 +22,7 @@ def test_click_exclude_and_submit_on_objects_that_only_depth_shows(editor, new_p
     Image.fromarray(np.full_like(scene.rgb, 150)).save(photo, "PNG")
     np.save(depth, scene.depth)
     task = vars(convert(("table.png", photo.getvalue()), depth.getvalue(), disparity=False))
-    config = ready_config("rgbd").replace("<Brush ", '<Brush model_provider="fcm-eccl" ')
+    config = ready_config("rgbd").replace("<BrushLabels ", '<BrushLabels model_provider="fcm-eccl" ')
     open_with_plugin(editor, new_project(backend, config, [task]))
     editor.pick_smart_tool("point")
     editor.pick_label("Object")
@@ -30,12 +30,12 @@ def test_click_exclude_and_submit_on_objects_that_only_depth_shows(editor, new_p
     for point in [(42, 55), (50, 32)]:
         with answered(editor):
             editor.click(point)
-    (both,) = editor.results("brush")
+    (both,) = editor.results("brushlabels")
     assert iou(mask_of(both), scene.owner >= 0) > 0.85
 
     with answered(editor), editor.holding("Alt"):
         editor.click((50, 32))
-    saved = {result["type"]: result for result in editor.submit()}
-    assert saved.keys() == {"brush", "labels"} and saved["brush"]["id"] == both["id"]
-    assert iou(mask_of(saved["brush"]), scene.owner == 0) > 0.85
-    assert mask_of(saved["brush"])[scene.owner == 1].mean() < 0.1
+    (saved,) = editor.submit()
+    assert saved["id"] == both["id"]
+    assert iou(mask_of(saved), scene.owner == 0) > 0.85
+    assert mask_of(saved)[scene.owner == 1].mean() < 0.1

@@ -14,9 +14,9 @@ from ls_backend.commands.cli import app
 from ls_backend.import_rgbd.files import convert
 from ls_backend.import_rgbd.pairing import pair_files
 from ls_backend.import_rgbd.realsense import raw_as_npy
-from ls_backend.protocol.ready_configs import ready_config
 from polysnap import PolysnapError
 from polysnap.rgbd.depth_files import read_depth
+from support.configs import SHARED_LABELS
 
 PHOTO = ("a.png", cv2.imencode(".png", np.zeros((30, 40, 3), np.uint8))[1].tobytes())
 
@@ -159,7 +159,7 @@ def test_import_reports_what_it_left_and_a_second_run_adds_only_that(run, label_
 
 @pytest.mark.parametrize("key", ["range", "$range"])
 def test_import_uses_the_projects_own_data_keys(run, label_studio, new_project, frame, key):
-    config = ready_config().replace("$image", "$photo").replace("<Brush ", f'<Brush model_depth="{key}" ')
+    config = SHARED_LABELS.replace("$image", "$photo").replace("<Brush ", f'<Brush model_depth="{key}" ')
     project = new_project(None, config, tasks=[]).id
     assert "Imported: 1." in run("--project", str(project)).output
     (photo,), (depth,) = (stored_files(label_studio.api, project, key) for key in ("photo", "range"))

@@ -8,7 +8,7 @@ import shapely
 from label_studio_sdk.converter.brush import decode_rle, mask2rle
 from PIL import Image
 
-from ls_backend.protocol.ready_configs import ready_config
+from support.configs import SHARED_LABELS
 
 SIZE = 200, 100
 # (left, top, right, bottom) in percent.
@@ -72,7 +72,7 @@ def predict_body(results, config=None, data=None, draft=None, annotation=None, *
         key: [{"result": saved}] if saved else [] for key, saved in [("drafts", draft), ("annotations", annotation)]
     }
     params = {"context": {"result": results, **context}}
-    return {"tasks": [task], "project": "1.1", "label_config": config or ready_config(), "params": params}
+    return {"tasks": [task], "project": "1.1", "label_config": config or SHARED_LABELS, "params": params}
 
 
 def batch_body(config, datas):
@@ -82,7 +82,7 @@ def batch_body(config, datas):
 
 def with_options(config=None, **options):
     attributes = "".join(f' model_{name}="{value}"' for name, value in options.items())
-    return (config or ready_config()).replace(' smart="false"', f' smart="false"{attributes}')
+    return (config or SHARED_LABELS).replace(' smart="false"', f' smart="false"{attributes}')
 
 
 def shapes(entry):

@@ -13,6 +13,7 @@ import { notePress, noteRelease } from "./pointer.js";
 import { announceWhatShows } from "./preparing.js";
 import { rememberPrompt, removeLeftoverPrompts } from "./prompts.js";
 import { clearUndoneMasks, isPrompt } from "./regions.js";
+import { joinRows, removeSecondLabels } from "./rows.js";
 import { letPointThrough, settleSuggestions, suggestAnswer } from "./suggesting.js";
 import { activeTarget, followSelection, setTarget, startNextObject } from "./target.js";
 
@@ -87,6 +88,7 @@ async function connect(manager) {
     if (!isPrompt(made)) setTarget(annotation, made.id);
   }));
   manager.on("lsf:beforeSaveAnnotation", guard(removeLeftoverPrompts));
+  manager.on("lsf:beforeSaveAnnotation", guard(removeSecondLabels));
   useBackend(backend);
   restoreEditor = () => {
     manager.off(PROMPT_EVENT, onRegionDrawn);
@@ -123,6 +125,7 @@ const nextObject = guard((annotation) => {
 /** @param {Annotation} annotation */
 function prepare(annotation) {
   checkEditor(annotation);
+  joinRows(annotation);
   if (imagesOf(annotation).length > 0) applyDefaults(annotation);
   annotation.history.onUpdate(guard(clearUndoneMasks));
   prepared.add(annotation);

@@ -1,4 +1,7 @@
-"""Label Studio's COCO and YOLO exports take every shape with shared `Labels` for a rectangle, and drop the others."""
+"""Label Studio's COCO and YOLO exports take every shape with shared `Labels` for a rectangle, and drop the others.
+
+Only configs with a bare Polygon or Brush tag need this, such as those made from Polysnap 0.1.0's default.xml.
+"""
 
 from collections.abc import Callable
 from functools import wraps
@@ -30,9 +33,10 @@ def _with_labels_by_shape(convert: Callable[..., Any]) -> Callable[..., Any]:
 
 def _relabelled(item: dict[str, Any]) -> dict[str, Any]:
     """The item is the converter's own copy, so the annotation does not change."""
-    for values in item["output"].values():
+    values = [value for each in item["output"].values() for value in each]
+    for shape, key in LABEL_KEYS.items():
+        with_own_labels = [value[shape] for value in values if shape in value and value.get(key)]
         for value in values:
-            for shape, key in LABEL_KEYS.items():
-                if shape in value and "labels" in value:
-                    value[key] = value.pop("labels")
+            if shape in value and "labels" in value and value[shape] not in with_own_labels:
+                value[key] = value.pop("labels")
     return item

@@ -3,6 +3,11 @@
 MEGABYTE = 1 << 20
 
 BODY_BYTES = 64 * MEGABYTE
+REQUEST_MEMORY_BYTES = 420 * MEGABYTE  # For the parsed bodies and the downloads of all requests together.
+CONNECTIONS = 1000
+IDLE_SECONDS = 75  # Longer than nginx keeps an idle connection, so that we never close one as it writes.
+TASKS = 200_000
+SAVED = 1000  # A task's drafts, or its annotations.
 CONFIG_CHARACTERS = 2_000_000
 PROMPTS = 200
 NEIGHBOURS = 24
@@ -13,4 +18,9 @@ PERCENT = 1000  # Regions may reach outside the image, but not by ten times its 
 DOWNLOAD_BYTES = 200 * MEGABYTE
 DOWNLOAD_SECONDS = 30
 REDIRECTS = 5
+DOWNLOADS, DOWNLOADS_A_HOST = 72, 24  # Requests that wait for one.
 BATCH_SECONDS = 60  # Label Studio throws a whole batch away after 100.
+
+
+class Overloaded(Exception):
+    """The requests under way leave no room for this one. It may be sent again."""

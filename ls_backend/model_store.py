@@ -8,12 +8,13 @@ A version exists from the moment that a new record replaces the old one.
 
 import hashlib
 import logging
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib.metadata import version as release_of
 from pathlib import Path
 from typing import Annotated, Literal, TypeGuard
@@ -45,6 +46,10 @@ class ProjectInfo(BaseModel):
     def key(self) -> str:
         """As in `/setup` and `/predict`. The time tells this project from another server's with the same number."""
         return f"{self.id}.{int(self.created_at.timestamp())}"
+
+    def check_key(self, key: str) -> None:
+        if key != self.key:
+            raise PolysnapError(f"Project {self.id} at LABEL_STUDIO_URL is another project than the one that asked.")
 
 
 class Scores(BaseModel):
@@ -90,9 +95,19 @@ class Record(_Format):
         return next((each for each in self.versions if each.number == number and each.sha256), None)
 
 
+def base_version() -> str:
+    """The release names the shipped weights. Others are named by their hash too."""
+    if not (name := os.environ.get("POLYSNAP_WEIGHTS")):
+        return MODEL_VERSION
+    try:
+        return f"{MODEL_VERSION}-weights-{_current_digest(Path(name)):.12}"
+    except OSError as error:
+        raise PolysnapError(f"POLYSNAP_WEIGHTS is {name}, which cannot be read: {error.strerror}.") from None
+
+
 @dataclass(frozen=True)
 class Model:
-    name: str = MODEL_VERSION
+    name: str = field(default_factory=base_version)
     """What Label Studio knows as the model version."""
     weights: Path | None = None
 
@@ -131,8 +146,7 @@ class ProjectModels:
             raise PolysnapError(f"Project {self.project} has no stored version {number}. See `polysnap models list`.")
         file = self._weights(version)
         try:
-            status = file.stat()
-            fault = None if _known_digest(file, status.st_size, status.st_mtime_ns) == version.sha256 else "is damaged"
+            fault = None if _current_digest(file) == version.sha256 else "is damaged"
         except OSError as error:
             fault = f"cannot be read ({error.strerror})"
         if fault:
@@ -210,6 +224,11 @@ class ProjectModels:
 class Store:
     folder: Path
 
+    @cached_property
+    def base(self) -> Model:
+        """Named once, as a backend reads its weights once."""
+        return Model()
+
     @property
     def training_lock(self) -> Path:
         return self.folder / "training.lock"
@@ -232,22 +251,22 @@ class Store:
     def serving(self, key: object) -> Model:
         """Read for every request, so that replicas agree. A damaged file must not stop the annotators."""
         if not _is_key(key):
-            return Model()
+            return self.base
         models = self.project(key)
         try:
             record = models.record()
-            return models.model(record, record.serving)
+            return self.base if record.serving == BASE else models.model(record, record.serving)
         except PolysnapError as error:
             _log_once_a_minute(f"Project {models.project} gets the base model. {error}")
-            return Model()
+            return self.base
 
     def names(self, key: object) -> list[str]:
         """Of the versions that the project could be given, the newest last."""
         if not _is_key(key):
-            return [MODEL_VERSION]
+            return [self.base.name]
         models = self.project(key)
         kept = (version.number for version in models.record().versions if version.sha256)
-        return [model_name(models.project, number) for number in (BASE, *kept)]
+        return [self.base.name, *(model_name(models.project, number) for number in kept)]
 
 
 def _is_key(key: object) -> TypeGuard[str]:
@@ -255,12 +274,17 @@ def _is_key(key: object) -> TypeGuard[str]:
 
 
 def model_name(project: int, number: int) -> str:
-    return MODEL_VERSION if number == BASE else f"{MODEL_VERSION}-project-{project}-v{number}"
+    return f"{MODEL_VERSION}-project-{project}-v{number}"
 
 
 @ttl_cache(ttl=60)
 def _log_once_a_minute(message: str) -> None:
     log.error("%s", message)
+
+
+def _current_digest(file: Path) -> str:
+    status = file.stat()
+    return _known_digest(file, status.st_size, status.st_mtime_ns)
 
 
 @lru_cache(256)

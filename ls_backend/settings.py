@@ -9,6 +9,7 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from polysnap import PolysnapError
+from polysnap.providers.registry import PROVIDERS
 
 URL_ADVICE = "Set LABEL_STUDIO_URL to Label Studio's address as seen from here, such as http://localhost:8080."
 TRAINING_MINUTES = 4.5
@@ -32,6 +33,10 @@ class Settings:
     """The folder of what projects have learned."""
     training_minutes: float = TRAINING_MINUTES
     training_nice: int = TRAINING_NICE
+    label_studio_host: str = ""
+    """Label Studio as browsers see it. It writes that address into some of its tasks."""
+    only_provider: str = ""
+    """The one provider to load and serve, or empty for all."""
 
     def __post_init__(self) -> None:
         if self.label_studio_url and not is_server_url(self.label_studio_url):
@@ -40,6 +45,10 @@ class Settings:
             raise PolysnapError("LABEL_STUDIO_API_KEY holds spaces or odd characters. Set it to the token alone.")
         if self.basic_auth and not all(self.basic_auth):
             raise PolysnapError("Set both BASIC_AUTH_USER and BASIC_AUTH_PASS, or neither.")
+        if max(map(ord, "".join(self.basic_auth or ())), default=0) > 0xFF:
+            raise PolysnapError("Label Studio can send only Latin-1 characters in BASIC_AUTH_USER and BASIC_AUTH_PASS.")
+        if self.only_provider not in ("", *PROVIDERS):
+            raise PolysnapError(f"POLYSNAP_PROVIDER must be one of {', '.join(PROVIDERS)}.")
         if not 0 < self.training_minutes < math.inf:
             raise PolysnapError("POLYSNAP_TRAINING_MINUTES must be above 0.")
         if not 0 <= self.training_nice <= 19:
@@ -56,6 +65,8 @@ class Settings:
             models=Path(environment.get("POLYSNAP_MODELS") or _default_models(environment)).expanduser().absolute(),
             training_minutes=_number(environment, "POLYSNAP_TRAINING_MINUTES", TRAINING_MINUTES),
             training_nice=_number(environment, "POLYSNAP_TRAINING_NICE", TRAINING_NICE),
+            label_studio_host=environment.get("LABEL_STUDIO_HOST", "").strip().rstrip("/"),
+            only_provider=environment.get("POLYSNAP_PROVIDER", "").strip(),
         )
 
 

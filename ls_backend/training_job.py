@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Thread
+from threading import BoundedSemaphore, Thread
 from typing import TextIO
 
 import typer
@@ -31,6 +31,7 @@ LOCK_SECONDS = 1  # Whoever looks whether the lock is free holds it for an insta
 SLEEPING_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_NUM_THREADS": "1"}
 
 log = logging.getLogger("polysnap")
+_noting = BoundedSemaphore(8)
 
 
 class Busy(PolysnapError):
@@ -52,7 +53,7 @@ def train_project(settings: Settings, project: int, minutes: float = TRAINING_MI
         raise PolysnapError("The minutes to train for must be a number above 0.")
     studio, store = LabelStudio.from_settings(settings), Store(settings.models)
     info = ProjectInfo.model_validate(studio.project(project))
-    _run(Order(settings, info.key, minutes), _claim(store, info), typer.echo)
+    _run(Order(settings, info.key, minutes), info, _claim(store, info), typer.echo)
     served = store.serving(info.key).name
     for backend in backends_of(studio, project):
         if (backend.model_version or "").startswith(MODEL_VERSION) and backend.model_version != served:
@@ -67,15 +68,18 @@ def start_training(settings: Settings, info: ProjectInfo) -> None:
         lock = _claim(store, info)
     except Busy as error:
         # Label Studio shows nobody our reply, so a project that was passed over has that on its record.
-        with suppress(PolysnapError, OSError):
-            if lock_holder(store.training_lock) not in (info.key, "", None):
-                store.project(info.key).note_failure(f"It did not start. {error}")
+        with suppress(OSError):
+            if lock_holder(store.training_lock) not in (info.key, "", None) and _noting.acquire(blocking=False):
+                Thread(target=_note_refusal, args=(settings, info, error), daemon=True).start()
         raise
 
     def run() -> None:
         order = Order(settings, info.key, settings.training_minutes)
         try:
-            _run(order, lock, lambda line: log.info("Training project %d: %s", info.id, line))
+            with lock:
+                _run(
+                    order, _known(settings, info), lock, lambda line: log.info("Training project %d: %s", info.id, line)
+                )
         except PolysnapError as error:
             log.error("Training project %d failed. %s", info.id, error)
         else:
@@ -83,6 +87,23 @@ def start_training(settings: Settings, info: ProjectInfo) -> None:
                 backends_of(LabelStudio.from_settings(settings), info.id)
 
     Thread(target=run, name="training", daemon=True).start()
+
+
+def _known(settings: Settings, info: ProjectInfo) -> ProjectInfo:
+    """A request can name any project, and only one that Label Studio has may get a folder."""
+    if Store(settings.models).project(info.key).folder.exists():
+        return info
+    found = ProjectInfo.model_validate(LabelStudio.from_settings(settings).project(info.id))
+    found.check_key(info.key)
+    return found
+
+
+def _note_refusal(settings: Settings, info: ProjectInfo, error: Busy) -> None:
+    try:
+        with suppress(PolysnapError):
+            Store(settings.models).project(_known(settings, info).key).note_failure(f"It did not start. {error}")
+    finally:
+        _noting.release()
 
 
 def _claim(store: Store, info: ProjectInfo) -> TextIO:
@@ -95,18 +116,18 @@ def _claim(store: Store, info: ProjectInfo) -> TextIO:
         try:
             lock.truncate(0)
             print(info.key, end="", file=lock, flush=True)
-            store.project(info.key).note_start(info.title or "")
         except BaseException:
             lock.close()
             raise
     return lock
 
 
-def _run(order: Order, lock: TextIO, say: Callable[[str], None]) -> None:
+def _run(order: Order, info: ProjectInfo, lock: TextIO, say: Callable[[str], None]) -> None:
     store = Store(order.settings.models)
     with lock:
         try:
             with using_folder(store.folder), _empty_folder(store.scratch):
+                store.project(order.key).note_start(info.title or "")
                 _supervise(order, lock, say)
         except PolysnapError as error:
             with suppress(PolysnapError):

@@ -4,14 +4,16 @@ import os
 import pickle
 import sys
 from itertools import islice
+from pathlib import Path
 from threading import Thread
 from typing import Any
 
 from ls_backend.learning.images import ImageFolder
 from ls_backend.learning.outlines import outlined_pictures
+from ls_backend.locks import using_folder
 from ls_backend.model_store import ProjectInfo, Scores, Store
 from ls_backend.protocol.config import parse_config
-from ls_backend.protocol.wire import Json
+from ls_backend.protocol.wire import Json, Params
 from ls_backend.studio.api import LabelStudio
 from ls_backend.training_job import FAILURE, Order
 from polysnap import PolysnapError, tune_process
@@ -24,7 +26,8 @@ def main() -> None:
     order = pickle.load(sys.stdin.buffer)
     Thread(target=_end_with_parent, daemon=True).start()
     try:
-        learn(order)
+        with using_folder(order.settings.models):
+            learn(order)
     except PolysnapError as error:
         _say(f"{FAILURE}{error}")
         sys.exit(1)
@@ -35,7 +38,7 @@ def learn(order: Order) -> None:
     models = store.project(order.key)
     record = models.record()
     current = models.model(record, record.serving)
-    instances = _read_project(order, models.project, ImageFolder(store.scratch, order.settings))
+    instances = _read_project(order, models.project, store.scratch)
     pictures = {instance.image for instance in instances}
     _say(f"Found {len(instances)} objects on {len(pictures)} images. Training for {order.minutes:g} minutes.")
 
@@ -49,12 +52,12 @@ def learn(order: Order) -> None:
     _say(models.add(scores, record.serving, weights if result.is_better else None))
 
 
-def _read_project(order: Order, project: int, folder: ImageFolder) -> list[Instance]:
+def _read_project(order: Order, project: int, scratch: Path) -> list[Instance]:
     studio = LabelStudio.from_settings(order.settings)
     details = studio.project(project)
-    if ProjectInfo.model_validate(details).key != order.key:
-        raise PolysnapError(f"Project {project} at LABEL_STUDIO_URL is another project than the one that asked.")
-    config = parse_config(details["label_config"])
+    ProjectInfo.model_validate(details).check_key(order.key)
+    login = Params(login=details.get("task_data_login"), password=details.get("task_data_password")).data_login
+    folder = ImageFolder(scratch, order.settings, login=login)
     problems = []
 
     def report(problem: str) -> None:
@@ -62,6 +65,7 @@ def _read_project(order: Order, project: int, folder: ImageFolder) -> list[Insta
         _say(problem)
 
     def image_source(tag: str, data: Json) -> Any:
+        config = parse_config(details["label_config"], data)
         return config.image_source(tag, data) if tag in config.tags else None
 
     tasks = studio.tasks(project, annotated_only=True, newest_first=True)

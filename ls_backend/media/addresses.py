@@ -21,10 +21,17 @@ _MEDIA_PATH = re.compile(
 )
 # Under a path prefix, Label Studio writes that prefix into the tasks that it makes of uploads.
 _PATH_PREFIX = re.compile(r"(/[^/?#]+)*?(?=/(data/upload|data/local-files|storage-data|static|tasks|projects)[/?])")
+# Label Studio writes these with its public address. Their paths tell them from other servers' links.
+_OWN_LINK = re.compile(r"https?://[^?#]+?(?=/(data/local-files/?\?d=|storage-data/uploaded/?\?filepath=))")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
-def url_for(reference: str, task_id: int | None, studio_url: str) -> str:
+def url_for(reference: str, task_id: int | None, studio_url: str, studio_host: str = "") -> str:
+    """`studio_host` is Label Studio as browsers see it. Links that start with it are fetched from `studio_url`."""
+    if studio_host and reference.startswith(studio_host + "/") and _PATH_PREFIX.match(reference[len(studio_host) :]):
+        reference = reference[len(studio_host) :]
+    elif studio_url and (link := _OWN_LINK.match(reference)):
+        reference = reference[link.end() :]
     if reference.lower().startswith(("http://", "https://")):
         return reference
     if reference.startswith(STORAGE_SCHEMES):
@@ -42,7 +49,7 @@ def url_for(reference: str, task_id: int | None, studio_url: str) -> str:
 
 def is_label_studio_media(url: str, studio_url: str) -> bool:
     """Whether the token goes with this URL. Label Studio's other endpoints are refused."""
-    if not studio_url or _origin(url) != _origin(studio_url):
+    if not studio_url or origin_of(url) != origin_of(studio_url):
         return False
     prefix, path = unquote(urlsplit(studio_url).path), unquote(urlsplit(url).path)
     # A proxy in front may decode once more, or take a backslash or a semicolon for a separator.
@@ -56,7 +63,7 @@ def is_label_studio_media(url: str, studio_url: str) -> bool:
 
 def permitted_addresses(url: str, allowed_hosts: tuple[str, ...]) -> list[str]:
     """The host's addresses, if all are public or listed. Connect to these, as a second look-up may answer otherwise."""
-    _, host, port = _origin(url)
+    _, host, port = origin_of(url)
     try:
         addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError):
@@ -83,7 +90,7 @@ def _in_networks(address: str, entries: tuple[str, ...]) -> bool:
     return False
 
 
-def _origin(url: str) -> tuple[str, str, int]:
+def origin_of(url: str) -> tuple[str, str, int]:
     parts = urlsplit(url)
     if parts.scheme not in DEFAULT_PORTS or not parts.hostname:
         raise PolysnapError("It leads to a URL that is not http or https.")

@@ -1,5 +1,6 @@
 """Downloads one file, checking every hop. Messages leave URLs out, as a presigned one is a secret."""
 
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from io import BytesIO
@@ -8,14 +9,20 @@ from urllib.parse import urljoin, urlsplit
 
 import requests
 import urllib3
+from requests.auth import HTTPBasicAuth
 
 from ls_backend import limits
-from ls_backend.media.addresses import is_label_studio_media, permitted_addresses
+from ls_backend.media.addresses import is_label_studio_media, origin_of, permitted_addresses, url_for
 from ls_backend.media.deadline import DeadlineAdapter, seconds_until
+from ls_backend.settings import Settings
 from ls_backend.studio.api import TOKEN_ADVICE, LabelStudio, unreachable
 from polysnap import PolysnapError
 
 CONNECT_SECONDS = 5
+
+Login = tuple[str, str]
+Take = Callable[[int], None]
+"""Is told of the bytes that a download is about to hold, and may raise to stop it."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +49,30 @@ class _PinnedAdapter(DeadlineAdapter):
 
 
 class Downloader:
-    def __init__(self, studio: LabelStudio, allowed_hosts: tuple[str, ...]) -> None:
-        self.studio = studio
-        self._allowed_hosts = allowed_hosts
+    def __init__(self, studio: LabelStudio, allowed_hosts: tuple[str, ...], studio_host: str = "") -> None:
+        self._studio, self._allowed_hosts, self._studio_host = studio, allowed_hosts, studio_host
 
-    def get(self, url: str, etag: str | None, deadline: float) -> Download:
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Downloader":
+        studio = LabelStudio(settings.label_studio_url, settings.api_key)
+        return cls(studio, settings.allowed_hosts, settings.label_studio_host)
+
+    def url_for(self, reference: str, task_id: int | None) -> str:
+        return url_for(reference, task_id, self._studio.url, self._studio_host)
+
+    def get(self, url: str, etag: str | None, deadline: float, login: Login | None, take: Take) -> Download:
+        """`login` goes to the URL's own origin, and to no other that it redirects to."""
         headers = {"User-Agent": "polysnap", "Accept-Encoding": "identity"} | ({"If-None-Match": etag} if etag else {})
+        home = None
         try:
             for _ in range(limits.REDIRECTS + 1):
                 request = requests.Request("GET", url, headers).prepare()
+                home = home or origin_of(str(request.url))
+                if login and origin_of(str(request.url)) == home:
+                    request.prepare_auth(HTTPBasicAuth(login[0].encode(), login[1].encode()))
                 with self._open(request, deadline) as reply:
                     if not reply.is_redirect:
-                        return self._finish(reply, etag)
+                        return self._finish(reply, etag, take)
                     url = urljoin(url, reply.headers["Location"])
         except PolysnapError:
             raise
@@ -69,7 +88,7 @@ class Downloader:
 
     def _open(self, request: requests.PreparedRequest, deadline: float) -> requests.Response:
         url = str(request.url)  # Normalised, so that what is checked is what is sent.
-        if is_label_studio_media(url, self.studio.url):
+        if is_label_studio_media(url, self._studio.url):
             return self._open_label_studio(request, deadline)
         *others, last = permitted_addresses(url, self._allowed_hosts)
         for address in others:
@@ -79,17 +98,17 @@ class Downloader:
 
     def _open_label_studio(self, request: requests.PreparedRequest, deadline: float) -> requests.Response:
         for renew in (False, True):
-            request.headers.update(self.studio.authorization(renew))
+            request.headers.update(self._studio.authorization(renew))
             try:
                 reply = _send(DeadlineAdapter(deadline), request)
             except requests.ConnectionError as error:
-                raise PolysnapError(unreachable(self.studio.url, error)) from None
+                raise PolysnapError(unreachable(self._studio.url, error)) from None
             if reply.status_code != 401:
                 return reply
             reply.close()
         raise PolysnapError(f"Label Studio answered 401. {TOKEN_ADVICE}")
 
-    def _finish(self, reply: requests.Response, etag: str | None) -> Download:
+    def _finish(self, reply: requests.Response, etag: str | None, take: Take) -> Download:
         if reply.status_code == 304 and etag:
             return Download(None, etag)
         if reply.status_code != 200:
@@ -97,11 +116,14 @@ class Downloader:
         announced = int(reply.headers.get("Content-Length", 0))
         content = BytesIO()
         while announced <= limits.DOWNLOAD_BYTES and (chunk := reply.raw.read1(limits.MEGABYTE, decode_content=True)):
+            take(len(chunk))
             content.write(chunk)
             announced = max(announced, content.tell())
         if announced > limits.DOWNLOAD_BYTES:
             raise PolysnapError(f"It is over the limit of {limits.DOWNLOAD_BYTES // limits.MEGABYTE} MB.")
-        return Download(content.getvalue(), reply.headers.get("ETag"))
+        # A body that ends only by the connection closing may be cut short, and its ETag would vouch for it for good.
+        is_whole = reply.raw.chunked or reply.raw.length_remaining == 0
+        return Download(content.getvalue(), reply.headers.get("ETag") if is_whole else None)
 
 
 def _send(adapter: DeadlineAdapter, request: requests.PreparedRequest) -> requests.Response:

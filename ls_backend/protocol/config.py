@@ -1,6 +1,7 @@
 """A project's labelling config: its images, its tools, and the `model_*` options on its output tags."""
 
 import re
+from copy import deepcopy
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from functools import cached_property
@@ -26,6 +27,7 @@ class Kind(StrEnum):
 
 
 KIND_OF_TYPE = {kind + suffix: kind for kind in Kind for suffix in ("", "labels")}
+_FILE = re.compile(r"^(data:|/|upload/|[\w+-]+://)|\.[a-z]\w{1,4}$", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$([\w\[\].]+)")
 
 
@@ -143,7 +145,10 @@ class LabelConfig:
         depths = look_up(data, routing.depth_key)
         # A single depth file cannot belong to every picture of a list.
         is_paired = isinstance(images, list) == isinstance(depths, list)
-        return _item(images, index), _item(depths, index) if is_paired else None
+        depth = _item(depths, index) if is_paired else None
+        # Unless the config names the key, it may hold something else, such as how deep a diver was.
+        is_unrelated = routing.depth == Routing.depth and not _FILE.search(depth or "")
+        return _item(images, index), None if is_unrelated else depth
 
 
 def _item(source: Any, index: int) -> str | None:
@@ -174,13 +179,43 @@ def parse_xml(xml: str) -> etree._Element:
         raise PolysnapError(f"The labelling config is not valid XML: {str(error)[:120]}") from None
 
 
+def parse_config(xml: str, data: Json | None = None) -> LabelConfig:
+    """Given a task's `data`, each Repeater's tags are there once for each item, as in the editor."""
+    return _parse_tags(xml if data is None or "<repeater" not in xml.lower() else _repeated(xml, data))
+
+
+def _repeated(xml: str, data: Json) -> str:
+    root, characters = etree.Element("View"), len(xml)
+    root.append(parse_xml(xml))
+    waiting = [root]
+    while waiting:
+        element = waiting.pop()
+        if element.tag.lower() == "repeater":
+            attributes, template = _attributes(element), list(element.iterchildren("*"))
+            items = look_up(data, attributes.get("on", "").removeprefix("$"))
+            count = len(items) if isinstance(items, list) else 0
+            if (characters := characters + count * len(etree.tostring(element))) > limits.CONFIG_CHARACTERS:
+                raise PolysnapError(f"Repeated, the labelling config is over {limits.CONFIG_CHARACTERS} characters.")
+            element.clear()
+            for index, copy in ((index, deepcopy(child)) for index in range(count) for child in template):
+                for each in copy.iter("*"):
+                    for name, value in each.items():
+                        each.set(name, str(value).replace(attributes.get("indexflag") or "{{idx}}", str(index)))
+                element.append(copy)
+        waiting += element.iterchildren("*")
+    return etree.tostring(root, encoding="unicode")
+
+
+def _attributes(element: etree._Element) -> dict[str, str]:
+    return {str(name).lower(): str(value) for name, value in element.items()}
+
+
 @cached(LRUCache(16), lock=Lock())
-def parse_config(xml: str) -> LabelConfig:
+def _parse_tags(xml: str) -> LabelConfig:
     """The SDK's parser leaves out the tags' attributes, which hold our options."""
     tags = {}
     for element in parse_xml(xml).iter("*"):
-        attributes = {str(name).lower(): str(value) for name, value in element.items()}
-        if "name" in attributes:
+        if "name" in (attributes := _attributes(element)):
             names = (label.get(key) for label in element.iter("Label") for key in ("alias", "value"))
             tags[attributes["name"]] = Tag(element.tag.lower(), element.tag, attributes, tuple(filter(None, names)))
     return LabelConfig(tags)

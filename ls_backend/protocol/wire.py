@@ -18,10 +18,17 @@ Index = Annotated[int, Field(ge=0)]
 class Params(BaseModel):
     context: Json | None = None
     """Absent in batch requests. Checked apart, as `Context`, so that its faults can be shown to the annotator."""
+    login: Name | None = None
+    password: Name | None = None
+
+    @property
+    def data_login(self) -> tuple[str, str] | None:
+        """The project's `task_data_login` and `task_data_password`, which its image host asks for."""
+        return (self.login, self.password) if self.login and self.password else None
 
 
 class PredictRequest(BaseModel):
-    tasks: list[Any]
+    tasks: list[Any] = Field(max_length=limits.TASKS)
     """Each is checked apart, as a `Task`, so that a bad one fails alone."""
     label_config: str
     project: Name | int | None = None
@@ -45,8 +52,8 @@ class Saved(BaseModel):
 class Task(BaseModel):
     id: int | None = None
     data: Json
-    drafts: list[Saved] = []
-    annotations: list[Saved] = []
+    drafts: list[Saved] = Field(default=[], max_length=limits.SAVED)
+    annotations: list[Saved] = Field(default=[], max_length=limits.SAVED)
 
     def draft(self) -> list[Json]:
         """The newest one's results. Label Studio sends only the drafts of the annotator who asks."""

@@ -1,22 +1,23 @@
 """The HTTP protocol that Label Studio speaks to a backend."""
 
-import hmac
 import logging
 import re
+from contextlib import nullcontext
 from typing import Any, Literal
 
 from flask import Flask, Response, g, request
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
-from pydantic_core import from_json, to_json
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, Unauthorized
+from pydantic_core import to_json
+from werkzeug.exceptions import HTTPException
 
 from ls_backend import limits
-from ls_backend.model_store import MODEL_VERSION, ProjectInfo
+from ls_backend.model_store import ProjectInfo
 from ls_backend.protocol.wire import parse_request, refusing_bad
-from ls_backend.server.lanes import Overloaded
+from ls_backend.server.access import refuse_web_pages, require_local_name, require_login
+from ls_backend.server.body import json_body
 from ls_backend.server.metrics import Metrics
-from ls_backend.server.predictor import Predictor
+from ls_backend.server.predictor import ClientGone, Predictor
 from ls_backend.server.trace import Trace
 from ls_backend.settings import Settings
 from ls_backend.training_job import Busy, start_training
@@ -34,46 +35,58 @@ class _TrainingRequest(BaseModel):
     project: ProjectInfo
 
 
-def create_app(predictor: Predictor, settings: Settings) -> Flask:
+def create_app(predictor: Predictor, settings: Settings, any_host: bool = False) -> Flask:
+    """`any_host` lets a backend with no login be called by any name."""
     app = Flask(__name__, static_folder=None)
     metrics = Metrics()
 
     @app.before_request
     def begin() -> None:
         g.trace = Trace()
+        refuse_web_pages()
         if request.path not in OPEN_ROUTES:
-            _require(settings.basic_auth)
+            authorise()
+
+    def authorise() -> None:
+        require_login(settings.basic_auth)
+        if not (settings.basic_auth or any_host):
+            require_local_name()
+
+    def project() -> str | None:
+        with json_body(predictor.memory) if request.content_length else nullcontext() as body:
+            key = body.get("project") if isinstance(body, dict) else None
+        return key if isinstance(key, str) else None
 
     @app.route("/")
     @app.route("/health")
     def health() -> Response:
-        return _json({"status": "UP", "model_version": MODEL_VERSION})
+        return _json({"status": "UP", "model_version": predictor.store.base.name})
 
     @app.route("/setup", methods=["POST"])
     def setup() -> Response:
         """Ignores the host name and the token that it is sent: only the admin says where images come from."""
-        return _json({"model_version": predictor.store.serving(_project()).name})
+        return _json({"model_version": predictor.store.serving(project()).name})
 
     @app.route("/versions", methods=["GET", "POST"])
     def versions() -> Response:
-        return _json({"versions": predictor.store.names(_project())})
+        return _json({"versions": predictor.store.names(project())})
 
     @app.route("/predict", methods=["POST"])
     def predict() -> Response:
-        return _json({"results": predictor.predict(parse_request(_body()), g.trace)})
+        is_gone = request.environ.get("waitress.client_disconnected", lambda: False)
+        with json_body(predictor.memory) as body:
+            return _json({"results": predictor.predict(parse_request(body), g.trace, is_gone)})
 
     @app.route("/webhook", methods=["POST"])
     def webhook() -> Response:
         """Anyone may call this, and an event can hold a whole import, so an event is neither kept nor parsed."""
         start = request.stream.read(1024)  # Label Studio writes the action first.
         if START_TRAINING.search(start):
-            _require(settings.basic_auth)
-            with refusing_bad("request"):
-                pressed = _TrainingRequest.model_validate(_body(start))
+            authorise()
+            with json_body(predictor.memory, start) as body, refusing_bad("request"):
+                pressed = _TrainingRequest.model_validate(body)
             start_training(settings, pressed.project)
             return _json({"status": "training"}, 202)
-        for _ in range(limits.BODY_BYTES // limits.MEGABYTE):  # A sender that is cut off counts a failure.
-            request.stream.read(limits.MEGABYTE)
         return _json({"status": "ok"})
 
     @app.route("/metrics")
@@ -92,39 +105,14 @@ def create_app(predictor: Predictor, settings: Settings) -> Flask:
     return app
 
 
-def _require(basic_auth: tuple[str, str] | None) -> None:
-    if basic_auth:
-        sent = request.authorization
-        login = f"{sent.username}:{sent.password}" if sent and sent.type == "basic" else ""
-        if not hmac.compare_digest(login.encode(), ":".join(basic_auth).encode()):
-            raise Unauthorized("Send the login that BASIC_AUTH_USER and BASIC_AUTH_PASS set.")
-
-
-def _project() -> Any:
-    body = _body() if request.content_length else None
-    return body.get("project") if isinstance(body, dict) else None
-
-
-def _body(start: bytes = b"") -> Any:
-    """`start` is what has been read of it already."""
-    too_large = RequestEntityTooLarge(f"The request is over the limit of {limits.BODY_BYTES // limits.MEGABYTE} MB.")
-    if (request.content_length or 0) > limits.BODY_BYTES:
-        raise too_large
-    body = start + request.stream.read((request.content_length or limits.BODY_BYTES + 1) - len(start))
-    if len(body) > limits.BODY_BYTES:
-        raise too_large
-    try:
-        return from_json(body, allow_inf_nan=False)
-    except ValueError as error:
-        raise PolysnapError(f"The request is not valid JSON: {error}.") from None
-
-
 def _explain(error: Exception) -> Response:
     if isinstance(error, Busy):
         return _refusal(409, str(error))
     if isinstance(error, PolysnapError):
         return _refusal(400, str(error))
-    if isinstance(error, Overloaded):
+    if isinstance(error, ClientGone):
+        return _refusal(499, "The client has gone.")  # As nginx logs it.
+    if isinstance(error, limits.Overloaded):
         return _refusal(503, "The backend is busy. Try again.", {"Retry-After": "1"})
     if isinstance(error, HTTPException):
         challenge = {"WWW-Authenticate": 'Basic realm="polysnap"'} if error.code == 401 else None

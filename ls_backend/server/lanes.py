@@ -6,11 +6,9 @@ from contextlib import contextmanager
 from threading import BoundedSemaphore
 from typing import TypeVar
 
+from ls_backend.limits import Overloaded
+
 Value = TypeVar("Value")
-
-
-class Overloaded(Exception):
-    """The lane holds as many requests as it may."""
 
 
 class Lane:

@@ -23,6 +23,8 @@ RAMP = data_uri(encoded(np.tile(np.arange(1000, 1100, dtype=np.uint16), (50, 1))
         ({"disparity": "true"}, {"depth": RAMP}, -1),
         ({"depth": ""}, {"depth": "not a file"}, None),
         ({}, {"depth": 12.5}, None),
+        ({}, {"depth": "12.5 m"}, None),
+        ({}, {"depth": "n/a"}, None),
         ({}, {"depth": ""}, None),
         ({}, {}, None),
     ],
@@ -36,7 +38,9 @@ def test_which_depth_reaches_the_provider(client, provider, options, data, slope
 def test_depth_that_does_not_fit_is_reported(client):
     square = data_uri(encoded(np.arange(100, dtype=np.uint16).reshape(10, 10)))
     assert "aspect ratio" in client.ask(box(RED), data={"image": UPLOAD, "depth": square})["error"]
-    assert "Cannot load the depth file" in client.ask(box(RED), data={"image": UPLOAD, "depth": "x"})["error"]
+    assert "Cannot load the depth file" in client.ask(box(RED), data={"image": UPLOAD, "depth": "x.png"})["error"]
+    named = client.ask(box(RED), with_options(depth="range"), {"image": UPLOAD, "range": "12.5 m"})
+    assert "Cannot load the depth file" in named["error"]
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Where files come from, where they must not, and where the token goes. Every server here is the test's own."""
 
+import base64
 import json
 import ssl
 import time
@@ -11,7 +12,7 @@ from ls_backend import limits
 from ls_backend.media import frames
 from ls_backend.media.addresses import is_public
 from support.file_server import file_server, redirect_to
-from support.wire import GREEN, RED, UPLOAD, box, data_uri, encoded, iou, picture, shapes
+from support.wire import GREEN, RED, UPLOAD, box, data_uri, encoded, iou, picture, predict_body, shapes
 
 PICTURE = encoded(picture())
 PERSONAL_TOKEN = "head.secret-claims.signature"
@@ -203,3 +204,53 @@ def test_downloads_are_limited_in_size_and_time(client, uploads, monkeypatch, re
     monkeypatch.setattr(limits, "DOWNLOAD_SECONDS", seconds)
     uploads.files[UPLOAD] = reply
     assert message in fetch(client, UPLOAD)["error"]
+
+
+@pytest.mark.parametrize("has_length", [False, True])
+def test_a_download_that_was_cut_short_is_not_kept_under_its_etag(client, uploads, has_length):
+    def reply(handler):
+        if handler.headers["If-None-Match"]:
+            return handler.reply(304)
+        length = f"Content-Length: {len(content)}\r\n" * has_length
+        return handler.wfile.write(f'HTTP/1.0 200 OK\r\nETag: "1"\r\n{length}\r\n'.encode() + content)
+
+    uploads.files[UPLOAD], content = reply, PICTURE[:150]
+    assert "damaged" in fetch(client, UPLOAD)["error"]
+    content = PICTURE
+    assert loads(client, UPLOAD)
+
+
+def test_the_etag_of_a_body_of_unknown_length_is_not_trusted(client, uploads, monkeypatch):
+    monkeypatch.setattr(frames, "FRESH_SECONDS", 0)
+    uploads.files[UPLOAD] = lambda handler: handler.wfile.write(b'HTTP/1.0 200 OK\r\nETag: "1"\r\n\r\n' + PICTURE)
+    assert loads(client, UPLOAD) and loads(client, UPLOAD)
+    assert uploads.seen[1][1]["If-None-Match"] is None
+
+
+@pytest.mark.parametrize(
+    ("path", "is_host_set"),
+    [("/data/local-files/?d=a%20b.png", False), ("/storage-data/uploaded/?filepath=a.png", False), (UPLOAD, True)],
+)
+def test_links_with_label_studios_public_address_load_from_its_own(new_client, uploads, elsewhere, path, is_host_set):
+    public, uploads.files[path] = f"{elsewhere.url}/labelling", PICTURE
+    client = new_client(label_studio_host=public * is_host_set)
+    assert loads(client, public + path)
+    assert (tokens(uploads), elsewhere.seen) == ([f"Token {client.settings.api_key}"], [])
+
+
+def test_the_projects_data_login_goes_to_the_images_host_alone(new_client, uploads, elsewhere):
+    def ask(reference, login):
+        body = predict_body(box(RED), data={"image": reference})
+        body["params"] |= {"login": login, "password": "secret"}
+        return client.http.post("/predict", json=body).json["results"][0]
+
+    expected = "Basic " + base64.b64encode(b"team:secret").decode()
+    with file_server() as host:
+        client = new_client(allowed_hosts=(host.host, elsewhere.host))
+        host.files["/a.png"] = lambda h: (
+            h.reply(200, PICTURE) if h.headers["Authorization"] == expected else h.reply(401)
+        )
+        host.files |= {"/here": redirect_to("/a.png"), "/away": redirect_to(f"{elsewhere.url}/a.png")}
+        assert all(shapes(ask(each, "team")) for each in (f"{host.url}/here", f"{host.url}/away", UPLOAD))
+        assert "answered 401" in ask(f"{host.url}/here", None)["error"]
+    assert (tokens(elsewhere), tokens(uploads)) == ([None], [f"Token {client.settings.api_key}"])

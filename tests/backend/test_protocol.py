@@ -8,6 +8,7 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
+import requests
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
@@ -15,8 +16,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from ls_backend import limits
 from ls_backend.protocol import rle
 from ls_backend.protocol.ready_configs import ready_config
-from polysnap import Mask
-from support.wire import RED, UPLOAD, batch_body, box, iou, point, polygon, predict_body, region, with_options
+from ls_backend.server.app import create_app
+from ls_backend.server.predictor import Predictor
+from polysnap import Mask, PolysnapError
+from support.fake_provider import FakeProvider
+from support.wire import RED, UPLOAD, batch_body, box, brush, iou, point, polygon, predict_body, region, with_options
 
 LOGIN = ("studio", "pässword")
 
@@ -60,6 +64,36 @@ def test_basic_auth(new_client, method, path, body):
     assert http.open(path, method=method, json=body, auth=LOGIN).status_code != 401
 
 
+def test_a_login_beyond_ascii_matches_as_label_studio_sends_it(new_client):
+    """It uses `requests`, which encodes as Latin-1."""
+    headers = requests.Request("POST", "http://localhost", auth=LOGIN).prepare().headers
+    assert new_client(basic_auth=LOGIN).http.get("/versions", headers=dict(headers)).status_code == 200
+    with pytest.raises(PolysnapError, match="only Latin-1"):
+        new_client(basic_auth=("studio", "密码"))
+
+
+@pytest.mark.parametrize("login", [None, LOGIN])
+def test_a_web_page_cannot_start_training(new_client, login):
+    client = new_client(basic_auth=login)
+    body = json.dumps({"action": "START_TRAINING", "project": {"id": 1, "created_at": "2020-01-01T00:00:00Z"}})
+    page = {"Origin": "https://elsewhere.example", "Content-Type": "text/plain"}
+    assert client.http.post("/webhook", data=body, headers=page, auth=login).status_code == 403
+    assert not client.settings.models.exists()
+
+
+def test_with_no_login_only_addresses_and_local_names_are_answered(client, new_client):
+    def status(http, host, **options):
+        return http.post("/predict", json=predict_body(box(RED)), headers={"Host": host}, **options).status_code
+
+    for local in ("127.0.0.1:9090", "[::1]:9090", "LOCALHOST.", "backend:9090", "host.docker.internal:9090"):
+        assert status(client.http, local) == 200
+    for foreign in ("rebound.example:9090", "localhost.rebound.example", "127.0.0.1.rebound.example."):
+        assert status(client.http, foreign) == 403
+    assert status(new_client(basic_auth=LOGIN).http, "ml.example", auth=LOGIN) == 200
+    open_to_all = create_app(Predictor(client.settings, lambda *_: FakeProvider()), client.settings, any_host=True)
+    assert status(open_to_all.test_client(), "ml.example") == 200
+
+
 def test_probes_and_event_webhooks_need_no_login(new_client):
     http = new_client(basic_auth=LOGIN).http
     assert http.get("/health").json["status"] == "UP"
@@ -86,6 +120,25 @@ def test_a_malformed_body_gets_a_short_400(client, body):
 def test_a_body_over_the_limit_is_refused_unread(client):
     reply = client.http.post("/predict", data=b"{}", environ_overrides={"CONTENT_LENGTH": str(limits.BODY_BYTES + 1)})
     assert (reply.status_code, reply.json) == (413, {"error": "The request is over the limit of 64 MB."})
+
+
+@pytest.mark.parametrize("item", [b"{}", b'{"a":0}', b"[]", b"[[0]]", b"0.1", b'"ab"'])
+def test_a_body_that_would_fill_the_memory_is_refused_unparsed(client, monkeypatch, item):
+    """At a sixty-fourth of the real limits."""
+    monkeypatch.setattr(limits, "REQUEST_MEMORY_BYTES", limits.REQUEST_MEMORY_BYTES // 64)
+    body = b"[" + b",".join([item] * (limits.BODY_BYTES // 64 // (len(item) + 1))) + b"]"
+    tracemalloc.start()
+    reply = client.http.post("/predict", data=body)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert reply.status_code == 413 and "too many values" in reply.json["error"]
+    assert peak < limits.REQUEST_MEMORY_BYTES
+
+
+def test_a_body_of_masks_as_large_as_the_limit_is_answered(client, monkeypatch):
+    monkeypatch.setattr(limits, "REQUEST_MEMORY_BYTES", limits.REQUEST_MEMORY_BYTES // 64)
+    draft = brush(RED)
+    assert client.ask(box(RED), draft=draft * (limits.BODY_BYTES // 64 // len(json.dumps(draft)) * 7 // 8))["result"]
 
 
 @pytest.mark.parametrize(

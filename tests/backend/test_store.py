@@ -177,3 +177,17 @@ def test_a_folder_of_format_1_still_opens(store, polysnap_models):
     assert model.name == name(1)
     assert not any(tensor.any() for tensor in load_weights(model.weights).parameters())
     assert "0.900      0.850  no clear gain" in polysnap_models("list").output
+
+
+def test_other_base_weights_have_a_version_of_their_own(new_client, tmp_path, monkeypatch):
+    monkeypatch.setenv("POLYSNAP_WEIGHTS", str(tmp_path / "weights"))
+    versions = []
+    for content in (b"one", b"another", b"one"):
+        (tmp_path / "weights").write_bytes(content)
+        client = new_client()
+        versions.append(client.ask(box(RED))["model_version"])
+        (tmp_path / "weights").write_bytes(b"replaced, but not read again")
+        assert client.http.post("/setup", json={"project": KEY}).json["model_version"] == versions[-1]
+        assert client.http.get("/versions", json={"project": KEY}).json["versions"] == versions[-1:]
+    assert versions[0] == versions[2] != versions[1]
+    assert versions[0].startswith(f"{MODEL_VERSION}-weights-")

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,16 +19,10 @@ from ls_backend.studio import api as api_module
 from ls_backend.studio.projects import create_project
 from polysnap import PolysnapError
 from support.configs import SHARED_LABELS
+from support.hold import wait_until
 from support.wire import BLUE, GREEN, RED, box, brush, encoded, mask_of, outline, picture
 
 FAKE_WORKER = "support.fake_trainer"
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +109,7 @@ def test_it_learns_from_what_was_submitted_and_keeps_only_a_gain(trainer, projec
     assert list(trainer.store.folder.rglob("*.safetensors")) == [first.weights]
 
 
-def test_one_job_runs_at_a_time_at_low_priority_and_its_death_is_told(trainer, project, press, caplog):
+def test_one_job_runs_at_a_time_at_low_priority_and_its_death_is_told(label_studio, trainer, project, press, caplog):
     (trainer.folder / "hold").touch()
     assert press(project).status_code == 202
     worker = trainer.seen()["pid"]
@@ -128,15 +121,19 @@ def test_one_job_runs_at_a_time_at_low_priority_and_its_death_is_told(trainer, p
     assert second.status_code == 409
     assert f"Project {project['id']} is being trained" in second.json["error"]
     assert trainer.store.project(trainer.key).record().last_run.state == "running"
+    other, _ = create_project(label_studio.api, "Passed over", SHARED_LABELS, [], None)
     assert press({"id": 999, "created_at": "1970-01-01T00:00:01Z"}).status_code == 409
-    assert "It did not start" in trainer.store.project("999.1").record().last_run.message
+    assert press(label_studio.api.project(other)).status_code == 409
+    passed_over = trainer.store.project(ProjectInfo.model_validate(label_studio.api.project(other)).key)
+    wait_until(lambda: passed_over.record().last_run)
+    assert "It did not start" in passed_over.record().last_run.message
 
     os.kill(worker, signal.SIGKILL)
     record = trainer.wait()
     assert (record.serving, record.last_run.state) == (0, "failed")
     assert "signal 9" in record.last_run.message
     wait_until(lambda: "signal 9" in caplog.text)
-    assert not trainer.store.scratch.exists()
+    assert not trainer.store.scratch.exists() and len(trainer.store.projects()) == 2
 
 
 def test_killing_the_command_ends_the_training_and_frees_the_lock(trainer, project, press, capsys):
@@ -155,13 +152,24 @@ def test_killing_the_command_ends_the_training_and_frees_the_lock(trainer, proje
     assert trainer.wait().serving == 1
 
 
-def test_the_button_of_another_label_studio_trains_nothing(trainer, project, press, capsys):
-    press(project | {"created_at": "2020-01-01T00:00:00Z"})
-    trainer.wait()
-    show(trainer.settings, None)
-    assert f"failed. Project {project['id']} at LABEL_STUDIO_URL is another project" in capsys.readouterr().out
+def test_a_project_that_label_studio_does_not_have_leaves_nothing(trainer, project, press, caplog):
+    for invented, cause in [
+        ({"created_at": "2020-01-01T00:00:00Z"}, "is another project"),
+        ({"id": 999}, "no project 999"),
+    ]:
+        press(project | invented)
+        wait_until(lambda cause=cause: cause in caplog.text)
+        trainer.wait()
     assert "Bad request at project.created_at" in press({"id": project["id"]}).json["error"]
-    assert not (trainer.store.folder / trainer.key).exists()
+    assert trainer.store.projects() == []
+
+
+@pytest.mark.parametrize("outcome", ["no room for images", "no room for weights"])
+def test_a_full_disk_is_named_as_the_cause(trainer, project, outcome):
+    (trainer.folder / "outcome").write_text(outcome)
+    with pytest.raises(PolysnapError, match=r"^Cannot .*models.*: No space left on device"):
+        job.train_project(trainer.settings, project["id"], 1)
+    assert "No space left" in trainer.wait().last_run.message
 
 
 def test_a_project_with_nothing_to_learn_says_so(trainer, label_studio):

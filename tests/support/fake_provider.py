@@ -38,8 +38,10 @@ class FakeProvider:
         return Polygon(np.insert(drag.points, drag.index, added, axis=0), 0.8)
 
 
+if __name__ in ("__main__", "__mp_main__"):  # The second is the server's worker.
+    Registry.load = lambda self, name, weights: FakeProvider()
+
 if __name__ == "__main__":
     from ls_backend.commands.cli import app
 
-    Registry.load = lambda self, name, weights: FakeProvider()
     app()

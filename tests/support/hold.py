@@ -1,4 +1,12 @@
+import time
 from threading import Event, Semaphore
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 class Hold:

@@ -1,16 +1,40 @@
 """Where the networks run, and in what precision."""
 
+import logging
 import os
+from functools import cache
 
 import torch
 
+from polysnap.errors import PolysnapError
+
+log = logging.getLogger("polysnap")
+
 
 def best_device() -> torch.device:
-    if name := os.environ.get("POLYSNAP_DEVICE"):
-        return torch.device(name)
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    """POLYSNAP_DEVICE, or else a GPU that works, or else the CPU. Never Metal by itself: it aborts under threads."""
+    return _chosen(os.environ.get("POLYSNAP_DEVICE", ""))
+
+
+@cache
+def _chosen(name: str) -> torch.device:
+    if name and (fault := _fault(name)):
+        raise PolysnapError(f"POLYSNAP_DEVICE is {name}, which PyTorch {torch.__version__} cannot use: {fault}")
+    if name or not torch.cuda.is_available():
+        return torch.device(name or "cpu")
+    if fault := _fault("cuda"):
+        log.warning("Using the CPU, as PyTorch %s cannot use this GPU: %s", torch.__version__, fault)
+    return torch.device("cpu" if fault else "cuda")
+
+
+def _fault(name: str) -> str | None:
+    """A card counts as available even if this build has no kernels for it, so only running some tells."""
+    try:
+        ones = torch.ones(1, 1, 3, 3, device=name)
+        torch.nn.functional.conv2d(ones @ ones, ones).item()
+    except (RuntimeError, AssertionError, ImportError) as error:  # The last two come from builds without that device.
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

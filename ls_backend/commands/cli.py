@@ -8,6 +8,7 @@ from ls_backend.commands.accept import accept
 from ls_backend.commands.console import plain_errors
 from ls_backend.commands.convert import convert
 from ls_backend.commands.evaluate import evaluate
+from ls_backend.commands.export import export
 from ls_backend.commands.import_rgbd import import_rgbd
 from ls_backend.commands.models import models
 from ls_backend.commands.plugin import plugin
@@ -93,6 +94,7 @@ app.command()(plugin)
 app.command()(predict)
 app.command()(convert)
 app.command()(accept)
+app.command()(export)
 app.command()(train)
 app.command()(evaluate)
 app.add_typer(models, name="models")

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from enum import StrEnum
 from pathlib import Path
@@ -28,10 +29,13 @@ WHY_MISSING = {
 
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(help="A COCO file or folder, a Label Studio export or a Cityscapes folder.")],
+    data: Annotated[
+        Path | None, typer.Argument(help="A COCO file or folder, a Label Studio export or a Cityscapes folder.")
+    ] = None,
+    project: Annotated[int | None, typer.Option(min=1, help="A Label Studio project, in place of a file.")] = None,
     out: Annotated[Path, typer.Option(help="The folder for results.json and report.html.")] = Path("evaluation"),
     weights: Annotated[
-        Path | None, typer.Option(envvar="POLYSNAP_WEIGHTS", help="A file from `polysnap train`.")
+        Path | None, typer.Option(help="A file from `polysnap train`. By default the project's, or POLYSNAP_WEIGHTS.")
     ] = None,
     provider: Annotated[str, typer.Option(help="auto, polygon-rnn or fcm-eccl.")] = "auto",
     objects: Annotated[int, typer.Option(min=0, help="How many to choose at random. 0 takes all.")] = 300,
@@ -40,6 +44,9 @@ def evaluate(
     min_area: Annotated[int, typer.Option(min=1, help="Leave out objects of fewer pixels.")] = 400,
     depth: Annotated[bool, typer.Option(help="Use the depth files that the data names.")] = True,
     seed: Annotated[int, typer.Option(min=0, help="For the choice of objects.")] = 0,
+    include_uncorrected: Annotated[
+        bool, typer.Option("--include-uncorrected", help="Also take as true what a model drew and nobody corrected.")
+    ] = False,
 ) -> None:
     """Measure a model against true outlines.
 
@@ -50,36 +57,52 @@ def evaluate(
 
     import polysnap
     from ls_backend.learning.datasets import read_instances
-    from polysnap import evaluation
+    from ls_backend.learning.judging import Truth, project_truth
+    from ls_backend.settings import Settings
+    from polysnap import PolysnapError, evaluation
     from polysnap.evaluation.report import html_report
     from polysnap.evaluation.sections import sections
+    from polysnap.evaluation.wording import findings
 
-    settings = {
-        "data": str(data),
-        "provider": provider,
-        "weights": "none" if provider == "fcm-eccl" else str(weights or "shipped"),
-        "classes": ", ".join(category or ["all"]),
-        "min_area": str(min_area),
-        "depth": "where given" if depth else "left out",
-        "seed": str(seed),
-    }
     wanted = only or list(Measurement)
     figures, page = out / "results.json", out / "report.html"
     with plain_errors():
-        chosen = evaluation.sample(read_instances(data, "test"), objects or None, category or (), min_area, seed)
+        if data and not project:
+            truth = Truth(read_instances(data, "test", depth))
+        elif project and not data:
+            own_model = not weights and provider != "fcm-eccl"
+            truth, learnt = project_truth(Settings.from_environment(), project, depth, own_model)
+            weights = weights or learnt
+        else:
+            raise PolysnapError("Give either the data to measure on, or --project.")
+        truth = truth if include_uncorrected else truth.without_uncorrected()
+        chosen = evaluation.sample(truth.instances, objects or None, category or (), min_area, seed)
+        named_weights = str(weights or os.environ.get("POLYSNAP_WEIGHTS") or "shipped")
+        settings = {
+            "data": str(data or f"project {project}"),
+            "provider": provider,
+            "weights": "none" if provider == "fcm-eccl" else named_weights,
+            "classes": ", ".join(category or ["all"]),
+            "min_area": str(min_area),
+            "depth": "where given" if depth else "left out",
+            "uncorrected_outlines": "included" if include_uncorrected else "left out",
+            "seed": str(seed),
+        }
         model = polysnap.load(provider, weights)
         polysnap.tune_process()
         _write(out / ".writable", "").unlink()  # Found out now, and not after the work.
         measured = evaluation.evaluate(chosen, model, wanted, depth)
         results = list(track(measured, "Measuring", len(chosen), console=Console(stderr=True), transient=True))
         summary = evaluation.summarise(results)
-        _write(figures, json.dumps({"settings": settings, **summary}, indent=1))
-        _write(page, html_report(summary, results, settings))
+        _write(figures, json.dumps({"settings": settings, "notes": truth.notes, **summary}, indent=1))
+        _write(page, html_report(summary, results, settings, truth.notes))
     for section in sections(summary):
         _print(section)
     for measurement, reason in WHY_MISSING.items():
         if measurement in wanted and measurement not in summary:
             typer.echo(f"No {measurement} were counted: {reason}.")
+    for finding in (*findings(summary), *truth.notes):
+        typer.echo(CONTROL_CHARACTERS.sub(" ", finding))
     typer.echo(f"Wrote {figures} and {page}.")
 
 

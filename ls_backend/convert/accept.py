@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from ls_backend.convert import tasks
 from ls_backend.convert.report import Report
-from ls_backend.learning.outlines import has_outlines, is_superseded, submitted
+from ls_backend.learning.annotations import has_outlines, is_superseded, submitted
 from ls_backend.protocol.config import LabelConfig, parse_config
 from ls_backend.protocol.wire import Json
 from ls_backend.studio.api import ApiError, LabelStudio
@@ -24,11 +24,10 @@ class Outcome(StrEnum):
 def accept_project(api: LabelStudio, number: int, min_score: float | None, report: Report) -> Counter[Outcome]:
     """With no `min_score`, only the tasks that people have reviewed are finished."""
     project, outcomes = api.project(number), Counter[Outcome]()
-    config = parse_config(project["label_config"])
     with report.showing(project["task_number"], "tasks", "Checking"):
         for task in api.tasks(number):
             try:
-                if outcome := _finish(api, task, config, min_score):
+                if outcome := _finish(api, task, parse_config(project["label_config"], task["data"]), min_score):
                     outcomes[outcome] += 1
             except PolysnapError as error:
                 if isinstance(error, ApiError) and error.status not in (400, 404):

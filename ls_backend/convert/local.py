@@ -84,7 +84,7 @@ def _frame(settings: Settings, picture: Picture) -> Frame:
         )
     else:
         frames, depth = _frames(settings), str(picture.depth or "")
-        frame = frames.decode(frames.fetch(picture.image, depth, picture.disparity, picture.task))
+        frame = frames.decode(frames.fetch(picture.image, depth, picture.disparity, picture.task, picture.login))
     if picture.size and picture.size != frame.size:
         found, drawn = (f"{width} x {height}" for width, height in (frame.size, picture.size))
         raise PolysnapError(f"The image is {found} pixels, but its boxes were drawn on {drawn}.")

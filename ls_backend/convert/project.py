@@ -9,7 +9,8 @@ from ls_backend.convert.report import Report
 from ls_backend.convert.runner import Runner
 from ls_backend.convert.tasks import VERSION, Upgrade
 from ls_backend.convert.work import Outline, Workers
-from ls_backend.protocol.config import Kind, LabelConfig, parse_config
+from ls_backend.learning.sources import Project
+from ls_backend.protocol.config import Kind, parse_config
 from ls_backend.protocol.wire import Json
 from ls_backend.studio.api import ApiError, LabelStudio, as_json
 from ls_backend.studio.tags import labelled_image, with_polygons
@@ -26,31 +27,31 @@ class Choices:
 
 
 def convert_project(api: LabelStudio, project: Json, choices: Choices, workers: Workers, report: Report) -> None:
-    config = _config_with_polygons(api, project, choices.update_config, report)
-    conversion = _Conversion(api, project, config, choices, workers.model, report)
+    xml = _config_with_polygons(api, project, choices.update_config, report)
+    conversion = _Conversion(api, project, xml, choices, workers.model, report)
     with report.showing(project["task_number"], "tasks"):
         Runner(workers, report).run(map(conversion.item, api.tasks(project["id"])))
 
 
-def _config_with_polygons(api: LabelStudio, project: Json, update: bool, report: Report) -> LabelConfig:
-    xml = project["label_config"]
+def _config_with_polygons(api: LabelStudio, project: Json, update: bool, report: Report) -> str:
+    xml: str = project["label_config"]
     config = parse_config(xml)
     if config.tools(labelled_image(config), Kind.POLYGON):
-        return config
+        return xml
     problem = f"The labelling config of project {project['id']} has no Polygon or PolygonLabels tag."
     if not update:
         raise PolysnapError(f"{problem} Add one, or let --update-config add it.")
     xml = with_polygons(xml)
     api.set_config(project["id"], xml)
     report.say("Added a tag for polygons to the labelling config.")
-    return parse_config(xml)
+    return xml
 
 
 @dataclass(frozen=True)
 class _Conversion:
     api: LabelStudio
     project: Json
-    config: LabelConfig
+    xml: str
     choices: Choices
     model: str
     report: Report
@@ -58,14 +59,15 @@ class _Conversion:
     def item(self, task: Json) -> Item:
         name, upgrades = f"task {task['id']}", []
         try:
-            _, results = tasks.source_of(task, self.config)
+            config = parse_config(self.xml, task["data"])
+            _, results = tasks.source_of(task, config)
         except PolysnapError as error:
             self.report.skip(name, error)
             return Item(name, [])
-        boxes = tasks.boxes_in(results)
+        boxes, login = tasks.boxes_in(results), Project(self.api, self.project).login
         for box in boxes:
             try:
-                upgrades.append(Upgrade.of(box, task, self.config, self.choices.provider, self.choices.detail))
+                upgrades.append(Upgrade.of(box, task, config, self.choices.provider, self.choices.detail, login))
             except PolysnapError as error:
                 self.report.skip(tasks.box_name(box, task), error)
         digest = tasks.source_digest(results, upgrades, self.model)

@@ -52,9 +52,10 @@ class _Backend:
             task = _task(batch.picture)
         except PolysnapError as error:
             return str(error)
+        login = dict(zip(("login", "password"), batch.picture.login or (), strict=False))
         outlines: dict[int, Outline | None] = {}
         for place in range(len(batch.asks)):
-            params = {"context": _context(batch.prompt(place), batch.neighbours(place, outlines))}
+            params = {"context": _context(batch.prompt(place), batch.neighbours(place, outlines)), **login}
             reply = self.post("/predict", {"label_config": _config(batch), "tasks": [task], "params": params}, PATIENCE)
             if reply.status_code == 413:
                 return TOO_LARGE

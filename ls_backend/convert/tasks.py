@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ls_backend.convert.work import Method, Outline, Picture, Target
+from ls_backend.learning.annotations import with_ids
+from ls_backend.media.download import Login
 from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig
 from ls_backend.protocol.region_ids import Answered
 from ls_backend.protocol.regions import Output, Place, Region, regions_in
@@ -32,7 +34,7 @@ def source_of(task: Json, config: LabelConfig) -> tuple[Json | None, list[Json]]
     usable = [each for each in saved if not each.get("was_cancelled") and each.get("model_version") != VERSION]
     usable.sort(key=lambda each: (bool(each.get("ground_truth")), each.get("updated_at") or "", each["id"]))
     for source in reversed(usable):
-        results = _without_prompts(Saved(result=source.get("result")).raw_results(), config)
+        results = _without_prompts(with_ids(source), config)
         if Kind.RECTANGLE in map(_kind, results):
             return source, results
     return None, []
@@ -40,10 +42,6 @@ def source_of(task: Json, config: LabelConfig) -> tuple[Json | None, list[Json]]
 
 def _without_prompts(results: list[Json], config: LabelConfig) -> list[Json]:
     """The editor submits the prompts that were left on the image."""
-    # Results that came through the API need not have ids.
-    results = [
-        each | {"id": str(each.get("id") or f"r{i}")} if "value" in each else each for i, each in enumerate(results)
-    ]
     smart_only = [name for name, tag in config.tags.items() if tag.is_smart_only]
     prompts = {_id(each) for each in results if each.get("from_name") in smart_only and _kind(each) is Kind.KEYPOINT}
     answered = Answered(results)
@@ -90,7 +88,15 @@ class Upgrade:
     target: Target
 
     @classmethod
-    def of(cls, box: Region, task: Json, config: LabelConfig, provider: str | None, detail: float | None) -> "Upgrade":
+    def of(
+        cls,
+        box: Region,
+        task: Json,
+        config: LabelConfig,
+        provider: str | None,
+        detail: float | None,
+        login: Login | None,
+    ) -> "Upgrade":
         """`provider` and `detail` override the `model_*` options of the config."""
         output = Output.for_prompt(config, box)
         tag, place = output.tag, output.place
@@ -102,7 +108,7 @@ class Upgrade:
         with refusing_bad("box"):
             value = RectangleValue.model_validate(box.main.value)
         options = tag.options if detail is None else replace(tag.options, detail=detail)
-        picture = Picture(image, None, depth, tag.routing.disparity, task["id"])
+        picture = Picture(image, None, depth, tag.routing.disparity, task["id"], login=login)
         method = Method(provider or tag.routing.provider, options)
         return cls(
             box, output, Target(box_name(box, task), picture, value, method, box.browser_size or Target.drawn_on)

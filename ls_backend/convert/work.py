@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from ls_backend.protocol.config import Kind
 from ls_backend.protocol.regions import Region, Size
 from ls_backend.protocol.wire import RectangleValue, Result, refusing_bad
 from polysnap import Box, Options, Polygon
-from polysnap.geometry.bridges import joined, separated
+from polysnap.geometry.bridges import as_list, joined
 from polysnap.shapes import Points
 
 RECTANGLE_TOLERANCE = 0.002
@@ -38,6 +38,8 @@ class Picture:
     disparity: bool = False
     task: int | None = None
     turn_webp: bool = False
+    login: tuple[str, str] | None = field(default=None, repr=False)
+    """For the host of a project's images."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,8 @@ class Outline:
 
     @classmethod
     def of(cls, whole: Polygon, size: Size) -> "Outline":
-        """From the one ring that a backend answers with. It stays one if it has holes, which a list of parts cannot."""
-        parts, holes = separated(whole.points)
-        return cls([whole] if holes else [Polygon(part, whole.score) for part in parts], size)
+        """From the one ring that a backend answers with."""
+        return cls([Polygon(part, whole.score) for part in as_list(whole.points)], size)
 
     @property
     def score(self) -> float:

@@ -6,15 +6,12 @@ import sys
 from itertools import islice
 from pathlib import Path
 from threading import Thread
-from typing import Any
 
-from ls_backend.learning.images import ImageFolder
+from ls_backend.learning.images import Fetcher, ImageFolder
 from ls_backend.learning.outlines import outlined_pictures
+from ls_backend.learning.sources import Project
 from ls_backend.locks import using_folder
 from ls_backend.model_store import ProjectInfo, Scores, Store
-from ls_backend.protocol.config import parse_config
-from ls_backend.protocol.wire import Json, Params
-from ls_backend.studio.api import LabelStudio
 from ls_backend.training_job import FAILURE, Order
 from polysnap import PolysnapError, tune_process
 from polysnap.datasets import Instance
@@ -53,23 +50,17 @@ def learn(order: Order) -> None:
 
 
 def _read_project(order: Order, project: int, scratch: Path) -> list[Instance]:
-    studio = LabelStudio.from_settings(order.settings)
-    details = studio.project(project)
-    ProjectInfo.model_validate(details).check_key(order.key)
-    login = Params(login=details.get("task_data_login"), password=details.get("task_data_password")).data_login
-    folder = ImageFolder(scratch, order.settings, login=login)
+    source = Project.read(order.settings, project)
+    ProjectInfo.model_validate(source.details).check_key(order.key)
+    folder = ImageFolder(scratch, Fetcher(order.settings, {}, source.login))
     problems = []
 
     def report(problem: str) -> None:
         problems.append(problem)
         _say(problem)
 
-    def image_source(tag: str, data: Json) -> Any:
-        config = parse_config(details["label_config"], data)
-        return config.image_source(tag, data) if tag in config.tags else None
-
-    tasks = studio.tasks(project, annotated_only=True, newest_first=True)
-    instances = folder.instances(islice(outlined_pictures(tasks, image_source, report), MOST_PICTURES), report)
+    pictures = outlined_pictures(source.annotated_tasks(), source.references, report)
+    instances = folder.instances(islice(pictures, MOST_PICTURES), report)
     if not instances:
         cause = f" that could be read. {problems[0]}" if problems else ". Submit some, and train again."
         raise PolysnapError(f"Project {project} has no submitted polygons or brush masks{cause}")

@@ -141,14 +141,18 @@ class LabelConfig:
 
     def references(self, image: str, index: int, routing: Routing, data: Json) -> tuple[str | None, str | None]:
         """The task's references to one picture of an Image tag, and to its depth."""
-        images = self.image_source(image, data)
-        depths = look_up(data, routing.depth_key)
-        # A single depth file cannot belong to every picture of a list.
-        is_paired = isinstance(images, list) == isinstance(depths, list)
-        depth = _item(depths, index) if is_paired else None
-        # Unless the config names the key, it may hold something else, such as how deep a diver was.
-        is_unrelated = routing.depth == Routing.depth and not _FILE.search(depth or "")
-        return _item(images, index), None if is_unrelated else depth
+        return references_at(self.image_source(image, data), index, routing, data)
+
+
+def references_at(images: Any, index: int, routing: Routing, data: Json) -> tuple[str | None, str | None]:
+    """As `LabelConfig.references`, given what the task holds for the Image tag."""
+    depths = look_up(data, routing.depth_key)
+    # A single depth file cannot belong to every picture of a list.
+    is_paired = isinstance(images, list) == isinstance(depths, list)
+    depth = _item(depths, index) if is_paired else None
+    # Unless the config names the key, it may hold something else, such as how deep a diver was.
+    is_unrelated = routing.depth == Routing.depth and not _FILE.search(depth or "")
+    return _item(images, index), None if is_unrelated else depth
 
 
 def _item(source: Any, index: int) -> str | None:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from ls_backend.protocol.wire import Json
 
+_ANSWER = re.compile(r"(?:[0-9a-f]{10}-)*[0-9a-f]{10}|nearest_.+_\d+")
 _FURTHER_PART = re.compile(r"((?:[0-9a-f]{10}-)?[0-9a-f]{10})-\d{1,3}")
 
 
@@ -26,6 +27,11 @@ def object_id(region_id: str) -> str:
     """The same for all regions of an object. Older annotations have one for each part, ending in "-2" and so on."""
     part = _FURTHER_PART.fullmatch(region_id)
     return part[1] if part else region_id
+
+
+def is_answer(region_id: str) -> bool:
+    """Whether the backend made the region. The editor's own ids are hardly ever hexadecimal."""
+    return bool(_ANSWER.fullmatch(object_id(region_id)))
 
 
 class Answered:

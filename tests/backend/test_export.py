@@ -1,164 +1,199 @@
-"""Which objects a Label Studio export holds, and where their images are found."""
+"""`polysnap export`, read back as training programs read it."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image
+from pycocotools.coco import COCO
+from typer.testing import CliRunner
 
-from ls_backend.learning import images
-from ls_backend.learning.export import read_export
-from polysnap import PolysnapError
-from support.wire import BLUE, GREEN, RED, UPLOAD, box, brush, data_uri, encoded, mask_of, outline, picture, point
+from ls_backend.commands.cli import app
+from ls_backend.export.split import Split
+from ls_backend.export.writers import traced
+from ls_backend.protocol import rle
+from polysnap import Mask
+from polysnap.datasets import read_coco
+from polysnap.geometry.bridges import joined
+from polysnap.geometry.outlines import rasterise
+from polysnap.geometry.rings import iou
+from support.fake_provider import FakeProvider
+from support.wire import BLUE, GREEN, RED, SIZE, box, data_uri, encoded, mask_of, outline, picture, polygon, region
 
-PICTURE = encoded(picture())
+HOLE, SPECK = (45, 50, 55, 70), (0, 80, 8, 100)
+PAINTED = mask_of(BLUE) & ~mask_of((80, 20, 85, 30)) | mask_of((90, 80, 95, 90))
+TRUTH = [("a: 'b'", mask_of(GREEN) & ~mask_of(HOLE)), ("Nuß", mask_of(RED) | mask_of(SPECK)), ("no", PAINTED)]
+CLASSES = ["Nuß", "a: 'b'", "no"]
 
 
-def task(*annotations, id=1, data=None, **rest):
-    saved = [each if isinstance(each, dict) else {"result": each} for each in annotations]
-    return {"id": id, "data": data or {"image": data_uri(PICTURE)}, "annotations": saved, **rest}
+def corners(bounds):
+    left, top, right, bottom = bounds
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]]) * SIZE / 100
+
+
+RESULTS = [
+    *polygon((joined([corners(GREEN)], [corners(HOLE)]) * 100 / SIZE).tolist(), "holed", label=TRUTH[0][0]),
+    *polygon((joined([corners(RED), corners(SPECK)]) * 100 / SIZE).tolist(), "parts", label="Nuß", origin="prediction"),
+    *region("paint", "brush", "brush", {"format": "rle", "rle": rle.encode(Mask(PAINTED), SIZE)}, label="no"),
+]
+
+
+def task(id, results=RESULTS, **data):
+    data = {"image": data_uri(encoded(picture()) + bytes(id)), **data}
+    return {"id": id, "data": data, "annotations": [{"result": results}]}
+
+
+def command(*arguments, env=None):
+    return CliRunner().invoke(app, list(map(str, arguments)), env=env, catch_exceptions=False)
 
 
 @pytest.fixture
-def read(tmp_path, monkeypatch):
-    monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
+def export(tmp_path):
+    def run(tasks, *options, out="set"):
+        (tmp_path / "export.json").write_text(json.dumps(tasks))
+        return command("export", tmp_path / "export.json", "--out", tmp_path / out, *options)
 
-    def read(*tasks, files=(), encoding="utf-8"):
-        for name, content in dict(files).items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_bytes(content)
-        (tmp_path / "export.json").write_text(json.dumps(tasks, ensure_ascii=False), encoding)
-        return read_export(tmp_path / "export.json")
-
-    return read
+    return run
 
 
-def assert_masks(instances, *bounds):
-    assert len(instances) == len(bounds)
-    for instance, each in zip(instances, bounds, strict=True):
-        assert np.array_equal(instance.mask(), mask_of(each))
+def test_coco_has_each_object_once_and_exactly(export, tmp_path):
+    depth = encoded(np.full((50, 100), 700, np.uint16))
+    (tmp_path / "far.png").write_bytes(depth)
+    assert export([task(7, depth="/data/upload/1/far.png"), task(8, depth="12.5 m")]).exit_code == 0
+    coco = COCO(tmp_path / "set/instances.json")
+    first, second = coco.dataset["images"]
+    assert (tmp_path / "set" / first["depth_file_name"]).read_bytes() == depth and "depth_file_name" not in second
+    assert np.array_equal(Image.open(tmp_path / "set" / first["file_name"]), picture())
+    for annotation, (label, mask) in zip(coco.imgToAnns[first["id"]], TRUTH, strict=True):
+        assert coco.cats[annotation["category_id"]]["name"] == label and annotation["area"] == mask.sum()
+        assert np.array_equal(coco.annToMask(annotation), mask)
+    assert len(coco.anns[2]["segmentation"]) == 2 and coco.anns[1]["bbox"] == [80, 30, 40, 60]
+    read = [(each.source, each.is_uncorrected) for each in read_coco(tmp_path / "set")[:3]]
+    assert read == [("task 7", False), ("task 7", True), ("task 7", False)]
 
 
-@pytest.mark.parametrize(("shared", "encoding"), [(True, "utf-8"), (False, "utf-8-sig"), (True, "utf-16")])
-def test_polygons_and_brushes_are_objects_and_prompts_are_not(read, shared, encoding):
-    results = outline(RED, label="Nuß", shared=shared) + brush(GREEN, shared=shared)
-    results += box(BLUE, shared=shared) + point(BLUE, shared=shared) + [{"type": "relation", "from_id": "paint"}]
-    drawn, painted = read(task(results), encoding=encoding)
-    assert_masks([drawn, painted], RED, GREEN)
-    assert (drawn.category, painted.category, painted.rings) == ("Nuß", "Object", ())
-    assert drawn.rings[0].tolist() == [[20, 20], [60, 20], [60, 60], [20, 60]]
-    assert np.array_equal(drawn.rgb(), picture())
+def test_yolo_has_a_row_for_each_object(export, tmp_path):
+    assert export([task(7)], "--format", "yolo").exit_code == 0
+    data = yaml.safe_load((tmp_path / "set/data.yaml").read_bytes())
+    assert data == {"train": "images", "val": "images", "names": dict(enumerate(CLASSES))}
+    for line, (label, mask) in zip((tmp_path / "set/labels/7.txt").read_text().splitlines(), TRUTH, strict=True):
+        number, *ring = line.split()
+        found = rasterise(np.reshape(ring, (-1, 2)).astype(float) * SIZE, *SIZE)
+        assert CLASSES[int(number)] == label and iou(found, mask) > 0.97
 
 
-def test_only_submitted_and_finished_work_counts(read):
-    unfinished = outline(GREEN, "open")
-    unfinished[0]["value"]["closed"] = False
-    others = {"drafts": [{"result": outline(BLUE)}], "predictions": [{"result": outline(BLUE)}]}
-    skipped = {"result": outline(BLUE), "was_cancelled": True}
-    assert_masks(read(task(outline(RED) + unfinished, skipped, **others), task(skipped), task(**others)), RED)
+def test_png_masks_give_class_and_instance_and_a_part_shows_on_its_whole(export, tmp_path):
+    assert export([task(7, outline((72, 12, 76, 18), "part", label="no") + RESULTS)], "--format", "png").exit_code == 0
+    names = np.array((tmp_path / "set/classes.txt").read_text("utf-8").splitlines())
+    classes, instances = (np.array(Image.open(tmp_path / f"set/{kind}/7.png")) for kind in ("masks", "instances"))
+    for label, mask in TRUTH:
+        assert np.array_equal(names[classes] == label, mask)
+    assert np.array_equal(instances == 4, mask_of((72, 12, 76, 18))) and np.array_equal(instances > 0, classes > 0)
 
 
-def test_of_several_annotations_the_ground_truth_or_the_last_saved_counts(read):
-    old, new = (
-        {"result": outline(each), "updated_at": f"2026-01-0{day}T00:00:00Z"} for day, each in [(1, RED), (2, BLUE)]
-    )
-    boxes = {"result": box(GREEN), "updated_at": "2026-01-03T00:00:00Z"}
-    assert_masks(read(task(new, old, boxes), task({**old, "ground_truth": True}, new)), BLUE, RED)
+@given(arrays(bool, (7, 9)).filter(np.any), st.integers(1, 6))
+def test_a_traced_mask_keeps_every_part_and_hole(cells, scale):
+    pixels = np.kron(cells, np.ones((scale, scale), bool))
+    found = rasterise((traced(Mask(pixels, 3, 5)) - (3, 5)) * 10, 90 * scale, 70 * scale)
+    centres = found[5 * scale :: 10 * scale, 5 * scale :: 10 * scale]
+    assert (centres != cells).sum() <= 1  # A bridge may cross a centre.
 
 
-def test_the_parts_of_one_answer_are_one_object_and_results_need_no_ids(read):
-    parts = outline(RED, "0123456789") + outline(BLUE, "0123456789-2")
-    whole, *others = read(task(parts + outline(RED, None, shared=False) + outline(GREEN, None, shared=False)))
-    assert np.array_equal(whole.mask(), mask_of(RED) | mask_of(BLUE))
-    assert_masks(others, RED, GREEN)
+@pytest.mark.parametrize("format", ["JPEG", "WEBP", "TIFF"])
+def test_a_picture_is_saved_as_the_annotator_saw_it(export, tmp_path, format):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    stored = picture() if format == "WEBP" else np.rot90(picture())  # Browsers do not turn a WebP.
+    assert export([task(7, image=data_uri(encoded(stored, format, exif=exif)))]).exit_code == 0
+    (file,) = (tmp_path / "set/images").iterdir()
+    assert np.abs(np.array(Image.open(file), int) - picture()).mean() < 5 and not Image.open(file).getexif()
 
 
-def test_each_object_gets_its_own_picture_of_a_list_or_of_two_tags(read):
-    other = picture(objects=[BLUE])
-    links = [data_uri(PICTURE), data_uri(encoded(other))]
-    found = read(
-        task(outline(RED, "a", item_index=0) + outline(BLUE, "b", item_index=1), data={"pages": links, "by": "Ann"}),
-        task(outline(RED, "a") + outline(BLUE, "b", to_name="side"), data={"side": links[1], "image": links[0]}),
-        task(outline(BLUE), data={"depth": links[0], "photo": links[1]}),
-    )
-    assert [np.array_equal(each.rgb(), other) for each in found] == [False, True, False, True, True]
-    assert len({each.image for each in found}) == 2
+def test_what_is_left_out_is_counted_and_named(export, tmp_path):
+    flat = polygon([[1, 1], [5, 5], [9, 9]], "flat")
+    tasks = [task(1, RESULTS + box(RED)), task(2, box(RED)), task(3, image="gone.png"), task(4, RESULTS + flat)]
+    run = export([*tasks, task(5, []), task(6, depth=data_uri(b"broken"))])
+    assert run.exit_code == 1 and "Exported 9 objects on 3 images." in run.stdout and "3 tasks, pictures" in run.stderr
+    assert "Left out 2 tasks with no submitted polygon or mask: task 2, task 5." in run.stdout
+    assert "Left out 1 boxes, points and unfinished polygons: task 1." in run.stdout
+    lines = (tmp_path / "set/left-out.txt").read_text().splitlines()
+    assert [f"task {number}" in line for number, line in enumerate(lines, 1)] == [True] * 6
+
+
+def test_the_split_is_seeded_and_keeps_copies_of_a_picture_together(export, tmp_path):
+    def sides(out, seed, tasks):
+        assert export(tasks, "--val", 0.2, "--test", 0.1, "--seed", seed, out=out).exit_code == 0
+        files = (tmp_path / out / f"instances_{name}.json" for name in ("train", "val", "test"))
+        return [{each.source for each in read_coco(file)} for file in files]
+
+    tasks = [task(number, outline(RED)) for number in range(1, 21)]
+    first = sides("a", 0, tasks)
+    assert list(map(len, first)) == [14, 4, 2] and first == sides("b", 0, tasks[::-1]) != sides("c", 1, tasks)
+    for side in sides("d", 0, tasks + [each | {"id": each["id"] + 100} for each in tasks]):
+        numbers = {int(name.split()[1]) for name in side}
+        assert numbers == {number % 100 + more for number in numbers for more in (0, 100)}
+
+
+@given(st.integers(2, 200), st.floats(0.01, 0.5), st.integers())
+def test_a_split_gives_its_share(count, share, seed):
+    sides = list(Split(share, seed=seed).sides(list(map(str, range(count)))).values())
+    assert len(sides) == count > sides.count("val") > 0 and abs(sides.count("val") - share * count) < 1
 
 
 @pytest.mark.parametrize(
-    ("reference", "file"),
+    ("tasks", "options", "cause"),
     [
-        ("/data/upload/3/0a1b2c3d-cat.png", "images/0a1b2c3d-cat.png"),
-        ("/data/upload/3/0a1b2c3d-cat.png", "cat.png"),
-        ("/data/local-files/?d=shots%5Cday%201%5Ccat.png", "day 1/cat.png"),
-        ("s3://bucket/shots/cat.png", "images/shots/cat.png"),
-        ("C:\\shots\\cat.png", "cat.png"),
+        ([task(1)], ["--val", 20], "are shares"),
+        ([task(1)], ["--val", 0.2], "too few"),
+        ([task(1)], ["--project", 1], "either"),
+        ([task(1, box(RED))], [], "no submitted polygons"),
+        ([task(1, image="gone.png")], [], "No object could be read"),
+        ([{"id": 1, "image": "a.png"}], [], "not JSON-MIN"),
+        ({"images": [], "annotations": []}, [], "not a list of tasks"),
     ],
 )
-def test_images_are_found_beside_the_export(read, tmp_path, reference, file):
-    (found,) = read(task(outline(RED), data={"image": reference}), files={file: PICTURE})
-    assert found.image == tmp_path / file
+def test_a_refusal_leaves_nothing_behind(export, tmp_path, tasks, options, cause):
+    run = export(tasks, *options)
+    assert run.exit_code == 1 and cause in run.stderr and list(tmp_path.iterdir()) == [tmp_path / "export.json"]
 
 
-def test_one_file_does_not_stand_for_two_pictures_of_the_same_name(read):
-    tasks = [task(outline(RED), data={"image": f"/data/local-files/?d={folder}/1.png"}) for folder in "ab"]
-    with pytest.raises(PolysnapError, match=r"export\.json could be read. Put its images beside it"):
-        read(*tasks, files={"1.png": PICTURE})
+def test_an_earlier_set_is_not_written_over(export):
+    assert export([task(1)]).exit_code == 0 and "exists" in export([task(2)]).stderr
 
 
-def test_other_images_are_fetched_under_the_usual_guards(read, uploads, monkeypatch, caplog):
-    monkeypatch.setenv("LABEL_STUDIO_URL", uploads.url)
-    tasks = [task(outline(RED), data={"image": each}) for each in (UPLOAD, f"{uploads.url}/api/projects")]
-    assert_masks(read(*tasks), RED)
-    assert [path for path, _ in uploads.seen] == [UPLOAD]
-    assert "does not serve media" in caplog.text
+def test_memory_does_not_grow_with_the_export(export, tmp_path):
+    export([task(1)], out="warm")
+    (tmp_path / "large.json").write_text(json.dumps([task(number, note="x" * 200_000) for number in range(1, 61)]))
+    tracemalloc.start()
+    assert command("export", tmp_path / "large.json", "--out", tmp_path / "set").exit_code == 0
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (tmp_path / "large.json").stat().st_size / 3
 
 
-def test_training_sees_the_pixels_that_the_backend_does(read):
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 6
+def test_a_project_is_exported_and_evaluated(label_studio, new_project, tmp_path, monkeypatch):
+    monkeypatch.setattr("polysnap.load", lambda *_: FakeProvider())
     files = {
-        "turned.jpg": encoded(np.rot90(picture()), "JPEG", exif=exif, quality=98, subsampling=0),
-        "dim.png": encoded(mask_of(RED) * np.uint16(1000)),
+        "image": ("../cup größe.png", encoded(picture())),
+        "depth": ("d.png", encoded(mask_of(RED) + np.uint16(9))),
     }
-    turned, dim = read(*(task(outline(RED), data={"image": name}) for name in files), files=files)
-    assert np.abs(turned.rgb().astype(int) - picture()).max() < 20
-    assert np.array_equal(dim.rgb()[..., 0], mask_of(RED) * 255)
+    api, project = label_studio.api, new_project(None, tasks=[files, files])
+    drawn = outline(RED, "mine") + outline(GREEN, "0123456789", origin="prediction-changed")
+    model = outline(BLUE, "converted", origin="prediction") + outline(BLUE, "abcdef0123", origin="manual")
+    for results in (outline(BLUE), drawn + model):
+        api.call("POST", f"/api/tasks/{project.tasks[0]}/annotations", json={"result": results})
 
+    run = command("export", "--project", project.id, "--out", tmp_path / "set", env=label_studio.variables)
+    assert run.exit_code == 0 and f"mask: task {project.tasks[1]}." in run.stdout
+    instances = read_coco(tmp_path / "set")
+    assert [each.is_uncorrected for each in instances] == [False, False, True, True] and instances[0].depth.exists()
+    assert np.array_equal(instances[0].mask(), mask_of(RED))
 
-def test_what_is_bad_is_named_and_the_rest_is_read(read, caplog):
-    flat = outline(RED, "flat")
-    flat[0]["value"]["points"] = [[1, 1]]
-    found = read(
-        task(outline(RED), id=1, data={"image": "broken.png"}),
-        task(outline(RED, size=(100, 200)), id=2),
-        task(outline(RED), id=3, data={"left": "a.png", "right": "b.png"}),
-        task(outline(RED, item_index=5), id=4, data={"image": ["a.png"]}),
-        "text",
-        task(flat + outline(GREEN, size=(400, 200)), id=6),
-        files={"broken.png": PICTURE[:100]},
-    )
-    assert_masks(found, GREEN)
-    causes = (
-        "broken.png. It is damaged",
-        "drawn on 100 x 200",
-        "which of left, right",
-        "no picture",
-        "Bad task",
-        "'flat'",
-    )
-    for number, cause in enumerate(causes, 1):
-        (message,) = (each for each in caplog.messages if cause in each)
-        assert "export.json" in message and f"task {'number ' * (number == 5)}{number}" in message
-
-
-def test_json_min_is_refused_by_name(read):
-    with pytest.raises(PolysnapError, match="not JSON-MIN"):
-        read({"id": 1, "image": UPLOAD, "label": []})
-
-
-def test_fetching_stops_when_the_folder_is_full(read, monkeypatch, caplog):
-    monkeypatch.setattr(images, "FOLDER_BYTES", 1)
-    local = task(outline(BLUE), data={"image": "a.png"})
-    assert_masks(read(*[task(outline(RED))] * 4, local, files={"a.png": PICTURE}), RED, BLUE)
-    assert "Left out 3 images" in caplog.text
+    run = command("evaluate", "--project", project.id, "--only", "iou", "--out", tmp_path, env=label_studio.variables)
+    assert "Measured on 2 objects" in run.stdout and "Left out 2 of 4 outlines" in run.stdout
+    assert f"task {project.tasks[0]}, at x 20, y 20" in (tmp_path / "report.html").read_text("utf-8")

@@ -182,7 +182,19 @@ def test_the_command_writes_every_table_and_a_page_that_stands_alone(coco):
     page = html.parse(coco / "out" / "report.html").getroot()
     assert not page.xpath("//script") and len(page.xpath("//svg")) == 4
     assert MARKUP in page.text_content() and "a&amp;b.png" in page.text_content()
+    summary = page.find_class("findings")[0].text_content()
+    assert f"overlaps the true one by {figures['iou']['all']['model']:.0%}" in summary and "1.0 clicks" in summary
+    assert {"IoU", "GrabCut", "Speed-up"} <= {term.text for term in page.iter("dt")}
     assert [link[:15] for _, _, link, _ in page.iterlinks()] == ["data:image/jpeg"] * 2
+
+
+def test_a_models_own_outlines_are_no_truth(coco):
+    content = json.loads((coco / "instances.json").read_text())
+    for annotation, expected in zip(content["annotations"], ("Left out 1 of 2", "A model drew all 2"), strict=True):
+        annotation["polygon_score"] = 0.9
+        (coco / "instances.json").write_text(json.dumps(content))
+        assert expected in run(coco, "--no-depth", "--only=iou").output
+    assert "Measured on 2 objects" in run(coco, "--no-depth", "--only=iou", "--include-uncorrected").output
 
 
 def test_the_command_runs_only_what_is_asked(coco):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from pycocotools import mask as coco_masks
 from polysnap.datasets.coco_file import CocoFile, Record, Size, load_coco
 from polysnap.datasets.instance import Instance, check_size, rings_to_rle
 from polysnap.errors import PolysnapError
+from polysnap.geometry.bridges import separated
 from polysnap.shapes import Points
 
 MAX_REACH = 10
@@ -33,10 +35,15 @@ def read_coco(path: Path) -> list[Instance]:
             _, file, size, depth = pictures[str(image["id"])]
             segmentation = annotation["segmentation"]  # Only now, as reading the picture may correct it.
             category = str(_referred(annotation, "category_id", categories)["name"])
+            source = f"task {image['task_id']}" if image.get("task_id") else ""
+            # As `polysnap convert` and `polysnap export` mark them.
+            is_uncorrected = "polygon_score" in annotation or bool(annotation.get("uncorrected"))
+            instance = partial(Instance, file, depth=depth, source=source, is_uncorrected=is_uncorrected)
             if isinstance(segmentation, dict):
-                instances.append(Instance(file, _checked_rle(segmentation, file, size), category, depth=depth))
+                instances.append(instance(_checked_rle(segmentation, file, size), category))
             elif rings := polygon_rings(segmentation, size):
-                instances.append(Instance(file, rings_to_rle(rings, size), category, rings, depth=depth))
+                parts = tuple(part for ring in rings for part in separated(ring)[0])
+                instances.append(instance(rings_to_rle(rings, size), category, parts))
     _check_distinct(coco, pictures.values())
     return [instance for instance in instances if instance.area]
 

@@ -28,6 +28,10 @@ class Instance:
     held_out: bool | None = None
     """Set where the data set has a validation split of its own."""
     depth: Path | None = None
+    source: str = ""
+    """Where people find it, such as "task 7", if the image's name does not tell."""
+    is_uncorrected: bool = False
+    """Whether a model drew it, and nobody is known to have changed it."""
 
     @property
     def size(self) -> tuple[int, int]:

@@ -11,20 +11,22 @@ from jinja2 import Environment, StrictUndefined
 from polysnap.evaluation.run import Result
 from polysnap.evaluation.sections import percent, sections
 from polysnap.evaluation.tables import Json
+from polysnap.evaluation.wording import findings, terms
 from polysnap.io.overlay import CYAN, Colour, overlay
 
 WORST_CASES, PICTURE_SIDE, CONTEXT = 12, 300, 0.25
 TRUTH_COLOUR: Colour = (255, 190, 0)
 
 
-def html_report(summary: Json, results: Sequence[Result], settings: dict[str, str]) -> str:
-    """`settings` are listed at the top, to say what was measured."""
+def html_report(summary: Json, results: Sequence[Result], settings: dict[str, str], notes: Sequence[str] = ()) -> str:
+    """`settings` say what was measured, and `notes` what a reader of the summary must know."""
     outlined = (each for each in results if "model" in each.ious)
     worst = sorted(outlined, key=lambda each: each.ious["model"])[:WORST_CASES]
     pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     template = pages.from_string((files(__package__) / "report.html").read_text("utf-8"))
     return template.render(
-        summary=summary,
+        findings=[*findings(summary), *notes],
+        terms=terms(summary),
         settings=settings,
         sections=sections(summary),
         worst=[(each, percent(each.ious["model"]), _picture(each)) for each in worst],

@@ -117,6 +117,7 @@ def _object_row(result: Result) -> Json:
     }
     return {
         "image": str(result.instance.image),
+        **({"source": result.instance.source} if result.instance.source else {}),
         "class": result.instance.category,
         "box": list(result.bounds),
         **{name: value for name, value in figures.items() if value},

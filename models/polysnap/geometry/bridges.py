@@ -66,6 +66,12 @@ def separated(ring: Points) -> tuple[list[Points], list[Points]]:
     return parts, holes
 
 
+def as_list(ring: Points) -> list[Points]:
+    """For formats that list an object's parts. A ring with holes stays one, as a list cannot tell those."""
+    parts, holes = separated(ring)
+    return [ring] if holes else parts
+
+
 def area_of(parts: Iterable[Points], holes: Iterable[Points] = ()) -> shapely.Geometry:
     """A valid polygon or multipolygon. Rings that cross themselves cost time by the number of crossings."""
     layers = [

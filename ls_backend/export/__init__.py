@@ -1,0 +1,1 @@
+"""`polysnap export`: submitted polygons and masks to a training set."""

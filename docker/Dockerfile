@@ -6,7 +6,8 @@ ARG TORCH_BUILD=cpu
 ARG TORCH_VERSION=2.14.1
 ENV PATH=/opt/polysnap/bin:$PATH
 RUN python -m venv /opt/polysnap \
-    && pip install --no-cache-dir --index-url "https://download.pytorch.org/whl/${TORCH_BUILD}" "torch==${TORCH_VERSION}"
+    && pip install --no-cache-dir --index-url "https://download.pytorch.org/whl/${TORCH_BUILD}" \
+        "torch==${TORCH_VERSION}" torchvision
 COPY . /source
 # Loading a provider downloads the encoders, so that the container needs no internet.
 RUN pip install --no-cache-dir /source \

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-# The folder lies beside this package, in a checkout and in the wheel alike.
-FOLDER = Path(__file__).parents[2] / "label_config"
+_IN_WHEEL, _IN_CHECKOUT = (Path(__file__).parents[level] / "label_config" for level in (1, 2))
+FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else _IN_CHECKOUT
 
 
 def ready_config(name: str = "default") -> str:

@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from zipfile import ZipFile
@@ -38,7 +37,6 @@ def test_the_wheel_serves_a_polygon(tmp_path):
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {
         "polysnap",
         "ls_backend",
-        "label_config",
     }
     assert not [name for name in names if "node_modules" in name]
 
@@ -47,7 +45,7 @@ def test_the_wheel_serves_a_polygon(tmp_path):
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", wheel)
     # The dependencies are borrowed. A plain path does not bring along the link to the checkout.
     (site,) = tmp_path.glob("env/lib/*/site-packages")
-    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (site / "borrowed.pth").write_text(str(Path(requests.__file__).parents[1]))
     probe = (
         "import polysnap, ls_backend.protocol.ready_configs as ready; print(polysnap.__file__, ready.ready_config())"
     )

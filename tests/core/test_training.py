@@ -1,7 +1,9 @@
+import itertools
 import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,6 +23,7 @@ from polysnap.training.fine_tune import fine_tune, split_by_image
 from support.shapes import box_prompt, circle, disc, overlap, painted
 
 HELD_OUT_NAME = "1.png"
+STEPS = 12
 
 
 @pytest.fixture
@@ -83,11 +86,14 @@ def discs(names, radius=50, size=(400, 300)):
     return [Instance(Path(name), rings_to_rle([circle(200, 150, radius, 30)], size), "disc") for name in names]
 
 
-def test_fine_tuning_learns_to_leave_a_margin_on_large_photos(tmp_path):
+def test_fine_tuning_learns_to_leave_a_margin_on_large_photos(tmp_path, monkeypatch):
+    # Each step takes a second by this clock, so a slow machine learns as much as a fast one.
+    monkeypatch.setattr("polysnap.training.loop.time", SimpleNamespace(monotonic=itertools.count().__next__))
+    monkeypatch.setattr("polysnap.training.optimiser.WARM_UP_STEPS", 2)
     names = [tmp_path / f"{number}.png" for number in range(5)]
     for name in names:
         Image.fromarray(np.pad(painted(disc(200, 150, 50)).rgb, ((0, 900), (0, 1200), (0, 0)), "edge")).save(name)
-    result = fine_tune(discs(names, 58, (1600, 1200)), None, tmp_path / "tuned.safetensors", minutes=0.25)
+    result = fine_tune(discs(names, 58, (1600, 1200)), None, tmp_path / "tuned.safetensors", minutes=STEPS / 60)
     assert result.is_better and result.taught + result.held_out == 5
     assert (tmp_path / "tuned.safetensors").read_bytes() != SHIPPED.read_bytes()
 

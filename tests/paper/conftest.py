@@ -27,7 +27,11 @@ def random_vgg(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoders")
     (folder / "vgg16.tv_in1k").mkdir()
     torch.manual_seed(1)
-    save_file(Vgg().state_dict(), folder / "vgg16.tv_in1k" / "model.safetensors")
+    weights = Vgg().state_dict()
+    for name, tensor in weights.items():
+        if name.endswith("weight"):  # So that the picture still shows after 13 layers.
+            torch.nn.init.kaiming_normal_(tensor, nonlinearity="relu")
+    save_file(weights, folder / "vgg16.tv_in1k" / "model.safetensors")
     return folder
 
 

@@ -13,8 +13,8 @@ from polysnap.nn.pretrained import Published
 from polysnap.segmenter.image_encoder import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 VGG = Published("timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f")
-BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 POOL2, POOL3, CONV4_3, CONV5_3 = 9, 16, 22, 29
+LEVEL_CHANNELS = (128, 256, 512, 512)
 LEVEL_SCALES = (4.5, 4.5, 1.4, 0.6)
 """About the root mean square of each level on photos. Divided by it, the levels start with an equal say."""
 FEATURES = 128
@@ -28,13 +28,10 @@ class Vgg(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.features, inputs = nn.Sequential(), 3
-        for block in BLOCKS:
-            for outputs in block:
-                self.features.extend(conv_relu(inputs, outputs))
-                inputs = outputs
-            self.features.append(nn.MaxPool2d(2))
-        del self.features[-1]
+        from torchvision.models import vgg  # Here, so that serving the default model does not pay for the import.
+
+        # Not `vgg16()`, which would also build a classifier of 120 million weights.
+        self.features: nn.Sequential = vgg.make_layers(vgg.cfgs["D"])[: CONV5_3 + 1]
 
     def forward(self, crops: NDArray[np.uint8]) -> Levels:
         """`crops` is (batch, SIDE, SIDE, 3)."""
@@ -51,7 +48,7 @@ class Vgg(nn.Module):
 class Skips(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.levels = nn.ModuleList(conv_relu(block[-1], FEATURES) for block in BLOCKS[1:])
+        self.levels = nn.ModuleList(conv_relu(channels, FEATURES) for channels in LEVEL_CHANNELS)
         self.fuse = conv_relu(len(self.levels) * FEATURES, FEATURES)
 
     def forward(self, levels: Levels) -> Tensor:

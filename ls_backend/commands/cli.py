@@ -53,7 +53,7 @@ def connect(
     project: Project,
     backend_url: BackendUrl = DEFAULT_BACKEND_URL,
     update_config: Annotated[bool, typer.Option("--update-config", help="Add the tags that it lacks.")] = False,
-    switch: Annotated[bool, typer.Option("--switch", help="Take over from another interactive backend.")] = False,
+    switch: Annotated[bool, typer.Option("--switch", help="Remove other interactive backends.")] = False,
 ) -> None:
     """Attach the backend to an existing project.
 

@@ -29,6 +29,7 @@ from ls_backend.server.memory import MemoryBudget
 from ls_backend.server.nearest import nearest_jobs
 from ls_backend.server.trace import Trace
 from ls_backend.settings import Settings
+from ls_backend.studio.readiness import Readiness
 from polysnap import Box, Frame, PolysnapError, Prompt, Provider, tune_process
 from polysnap.providers.registry import PROVIDERS, Registry
 
@@ -68,7 +69,7 @@ class Predictor:
         self._frames = Frames(Downloader.from_settings(settings), uses_disk=True)
         self._interactive = Lane("interactive", INTERACTIVE_REQUESTS, threads=2)
         self._batch = Lane("batch", BATCH_REQUESTS, threads=1)
-        self._preparations = preparations.Preparations()
+        self._preparations, self._readiness = preparations.Preparations(), Readiness(settings)
         # torch aborts the process if two threads use Metal at once.
         self._device = Lock() if os.environ.get("POLYSNAP_DEVICE", "").startswith("mps") else nullcontext()
 
@@ -126,7 +127,7 @@ class Predictor:
         It stores nothing for an empty list, and logs and skips an entry that has no "result".
         """
         if not nearest_outputs(parse_config(call.request.label_config)):
-            return [[] for _ in call.request.tasks]
+            return self._say_what_is_missing(call) or [[] for _ in call.request.tasks]
         deadline = time.monotonic() + limits.BATCH_SECONDS
 
         def answer(raw_task: Any) -> Json:
@@ -140,6 +141,19 @@ class Predictor:
         with self._batch.admitted():
             entries = [_reporting_errors(partial(answer, task), call.trace) for task in call.request.tasks]
         return [entry if entry.get("result") or "error" in entry else [] for entry in entries]
+
+    def _say_what_is_missing(self, call: _Call) -> list[Json]:
+        """Send Test Request sends one task, and shows the reply."""
+        project, tasks = str(call.request.project).partition(".")[0], call.request.tasks
+        if len(tasks) != 1 or not (project.isdecimal() and len(project) < 18):
+            return []
+
+        def check() -> Json:
+            data = _parse_task(tasks[0]).data
+            problems = self._readiness.problems(int(project), parse_config(call.request.label_config, data), data)
+            return {"error": " ".join(problems)} if problems else {}
+
+        return [entry] if (entry := _reporting_errors(check, call.trace)) else []
 
     def _answer(
         self,

@@ -39,9 +39,9 @@ class ApiError(PolysnapError):
 class LabelStudio:
     """One Label Studio server. `token` is a personal access token or a legacy token. Threads may share it."""
 
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, timeout: int = TIMEOUT_SECONDS, retries: int = RETRIES) -> None:
         self.url = url.rstrip("/")
-        self.token = token
+        self.token, self.timeout, self._retries = token, timeout, retries
         self._access_token = ""
         self._renew_at = 0.0
         self._lock = Lock()
@@ -61,7 +61,7 @@ class LabelStudio:
         try:
             yield self._sdk
         except SdkError as error:  # `_Http` lets through only the refusals that the SDK retries.
-            problem = f"Label Studio still answered {error.status_code} after {RETRIES} retries."
+            problem = f"Label Studio still answered {error.status_code} after {self._retries} retries."
             raise ApiError(f"{problem} Try again later, or raise its rate limit.", error.status_code) from None
 
     def call(self, method: str, path: str, timeout: int = TIMEOUT_SECONDS, **arguments: Any) -> Any:
@@ -154,7 +154,7 @@ class LabelStudio:
         # Imported late, to keep start-up fast. `label_studio_sdk.LabelStudio` adds extras that import pandas.
         from label_studio_sdk.base_client import LabelStudioBase
 
-        return LabelStudioBase(base_url=self.url, api_key="", max_retries=RETRIES, httpx_client=_Http(self))
+        return LabelStudioBase(base_url=self.url, api_key="", max_retries=self._retries, httpx_client=_Http(self))
 
 
 class _Http(httpx.Client):
@@ -162,7 +162,7 @@ class _Http(httpx.Client):
 
     def __init__(self, studio: LabelStudio) -> None:
         no_reuse = httpx.Limits(max_keepalive_connections=0)  # A server may close an idle connection as we write.
-        super().__init__(verify=_trusted(), timeout=TIMEOUT_SECONDS, limits=no_reuse)
+        super().__init__(verify=_trusted(), timeout=studio.timeout, limits=no_reuse)
         self._studio = studio
 
     def send(self, request: httpx.Request, **arguments: Any) -> httpx.Response:

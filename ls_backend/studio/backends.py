@@ -22,8 +22,10 @@ class Backend(BaseModel):
     is_interactive: bool
     error_message: str | None = None
     model_version: str | None = None
-    auth_method: str | None = None
-    basic_auth_user: str | None = None
+
+    @property
+    def is_polysnap(self) -> bool:
+        return (self.model_version or "").startswith("polysnap-")
 
     def is_at(self, url: str) -> bool:
         return self.url.rstrip("/") == url.rstrip("/")
@@ -43,11 +45,15 @@ def in_the_way(backends: list[Backend], url: str) -> list[Backend]:
     return [backend for backend in backends if backend.is_interactive and not backend.is_at(url)]
 
 
+def shares_batches(other: Backend) -> str:
+    return f"Batch predictions may go to {other}. If it is not needed, delete it in Settings > Model."
+
+
 def refuses_address(api: LabelStudio, url: str) -> bool:
-    """Label Studio checks a URL before it misses the project, so these requests can create nothing."""
-    for path in ("/api/ml", "/api/webhooks/"):
+    """Label Studio checks each field of a form, so a form with an invalid project tries the URL and stores nothing."""
+    for path in ("/api/ml/", "/api/webhooks/"):
         try:
-            api.call("POST", path, json={"url": url})
+            api.call("POST", path, json={"url": url, "project": "none"})
         except ApiError as error:
             if error.status == 403 and "reserved network address" in str(error):
                 return True
@@ -67,10 +73,16 @@ def attach(
             sdk.ml.create(**fields, title=TITLE)
 
 
-def turn_off_interactive(api: LabelStudio, backend: Backend) -> None:
-    fields = backend.model_dump(include={"project", "url", "auth_method", "basic_auth_user"}, exclude_none=True)
-    # Label Studio wants the whole connection again, and takes an empty password to mean the stored one.
-    if backend.auth_method == "BASIC_AUTH":
-        fields["basic_auth_pass"] = ""
+def replace_with_ours(api: LabelStudio, other: Backend, ours: Backend) -> None:
+    """Deleted, because Label Studio sends batches to whichever backend its database lists first, interactive or not."""
+    prelabelled = api.project(other.project).get("model_version") == other.title
     with api.sdk() as sdk:
-        sdk.ml.update(backend.id, **fields, is_interactive=False)
+        sdk.ml.delete(other.id)
+        if prelabelled:
+            sdk.projects.update(other.project, model_version=ours.title)
+
+
+def stray_webhooks(api: LabelStudio, url: str) -> list[int]:
+    """Those that Polysnap 0.1.0's address check left on Label Studio 1.19 and older. They fire for every project."""
+    with api.sdk() as sdk:
+        return [each.id for each in sdk.webhooks.list() if each.id and each.project is None and each.url == url]

@@ -1,5 +1,6 @@
 """Checks the chain from Label Studio to a prediction, and says what to change."""
 
+import re
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -13,12 +14,21 @@ from ls_backend.protocol.regions import Output, Place, nearest_outputs
 from ls_backend.protocol.wire import Json
 from ls_backend.settings import Settings
 from ls_backend.studio.api import TIMEOUT_SECONDS, LabelStudio
-from ls_backend.studio.backends import PRIVATE_ADDRESS_ADVICE, Backend, backends_of, in_the_way, refuses_address
+from ls_backend.studio.backends import (
+    PRIVATE_ADDRESS_ADVICE,
+    Backend,
+    backends_of,
+    in_the_way,
+    refuses_address,
+    shares_batches,
+    stray_webhooks,
+)
+from ls_backend.studio.readiness import check_tags
 from ls_backend.studio.tags import completed, labelled_image
 from polysnap import PolysnapError
 from polysnap.providers.registry import PROVIDERS
 
-TESTED_VERSIONS = ("1.23.2",)
+OLDEST_VERSION, NEWEST_TESTED = (1, 18), (1, 23)
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ def examine(settings: Settings, project: int, backend_url: str, task: int | None
         yield from _check_export(parse_config(xml), mends_exports)
         if backend:
             subject = "Prediction"
-            yield from _check_prediction(api, backend, parse_config(xml), task)
+            yield from _check_prediction(api, backend, xml, task)
     except PolysnapError as error:
         yield Finding("FAIL", subject, str(error))
 
@@ -53,9 +63,13 @@ def examine(settings: Settings, project: int, backend_url: str, task: int | None
 def _check_version(api: LabelStudio) -> Finding:
     about = LabelStudio(api.url, token="").call("GET", "/api/version/")
     version = about.get("release") if isinstance(about, dict) else None
-    if version in TESTED_VERSIONS:
+    series = tuple(map(int, re.findall(r"\d+", str(version))[:2]))
+    oldest, newest = (".".join(map(str, each)) for each in (OLDEST_VERSION, NEWEST_TESTED))
+    if OLDEST_VERSION <= series <= NEWEST_TESTED:
         return Finding("ok", "Label Studio", f"Version {version} answers at {api.url}.")
-    advice = f"If the editor misbehaves, use {TESTED_VERSIONS[-1]}."
+    if series and series < OLDEST_VERSION:
+        return Finding("FAIL", "Label Studio", f"Version {version} is too old. Upgrade to {oldest} or later.")
+    advice = f"If the editor misbehaves, use {newest}."
     return Finding("warn", "Label Studio", f"Polysnap has not been tested with version {version}. {advice}")
 
 
@@ -63,7 +77,7 @@ def _check_backend(api: LabelStudio, project: int, url: str) -> Generator[Findin
     """Returns our backend if it can take a prompt."""
     backends = backends_of(api, project)
     candidates = [each for each in backends if each.is_at(url)]
-    candidates += [each for each in backends if (each.model_version or "").startswith("polysnap-")]
+    candidates += [each for each in backends if each.is_polysnap]
     ours = candidates[0] if candidates else None
     url = ours.url if ours else url
     command = f"polysnap connect --project {project} --backend-url {url}"
@@ -72,6 +86,11 @@ def _check_backend(api: LabelStudio, project: int, url: str) -> Generator[Findin
         yield Finding("FAIL", "Address", PRIVATE_ADDRESS_ADVICE)
     for other in in_the_way(backends, url):
         yield Finding("FAIL", "Other backend", f"The editor may use {other} instead. Run `{command} --switch`.")
+    for other in backends:
+        if not (other.is_interactive or other.is_at(url)):
+            yield Finding("warn", "Other backend", shares_batches(other))
+    if stray_webhooks(api, url):
+        yield Finding("warn", "Webhook", f"The events of every project are sent to {url}. `{command}` stops that.")
     if not ours:
         yield Finding("FAIL", "Backend", f"The project is not connected to Polysnap. Run `{command}`.")
     elif ours.state == "DI":
@@ -105,10 +124,7 @@ def _check_config(xml: str, project: int) -> Iterator[Finding]:
     outputs = config.tools(image, Kind.POLYGON, Kind.BRUSH)
     tools = [tag for tag in config.tools(image, Kind.RECTANGLE, Kind.KEYPOINT) if tag.is_smart]
     advice = f"Run `polysnap connect --project {project} --update-config`."
-    if not outputs:
-        raise PolysnapError(f"It has no Polygon or Brush tag for the answers. {advice}")
-    if not tools:
-        raise PolysnapError(f"It has no smart Rectangle or KeyPoint tool to prompt with. {advice}")
+    check_tags(config, project)
     for tag in outputs:
         provider, _ = tag.routing.provider, tag.options
         if provider not in PROVIDERS:
@@ -128,7 +144,7 @@ def _check_config(xml: str, project: int) -> Iterator[Finding]:
 def _check_export(config: LabelConfig, mends_exports: bool) -> Iterator[Finding]:
     spellings = {tag.spelling for tag in config.tags.values()}
     if "Polygon" in spellings and not mends_exports:
-        advice = "Add the plugin --for pip or docker, not nginx, or use PolygonLabels as in per-shape-labels.xml."
+        advice = "Add the plugin --for pip or docker, not nginx, or use `polysnap export`."
         yield Finding("warn", "Export", f"COCO and YOLO exports leave out polygons with shared Labels. {advice}")
     if {"PolygonLabels", "KeyPointLabels"} <= spellings:
         advice = "Unless the project labels poses, spell it KeypointLabels."
@@ -143,14 +159,13 @@ def _can_be_answered(config: LabelConfig, image: str, label: str) -> bool:
     return True
 
 
-def _check_prediction(
-    api: LabelStudio, backend: Backend, config: LabelConfig, task_id: int | None
-) -> Iterator[Finding]:
+def _check_prediction(api: LabelStudio, backend: Backend, xml: str, task_id: int | None) -> Iterator[Finding]:
     """Goes the way of an annotator's box, so the backend loads the files with its own settings. Nothing is saved."""
     task = api.task(backend.project, task_id)
     if not task:
         yield Finding("warn", "Prediction", "There is no such task to try. Import one, and run this again.")
         return
+    config = parse_config(xml, task["data"])
     image = labelled_image(config)
     start = time.perf_counter()
     request = {"task": task["id"], "context": {"result": [_trial_box(config, image)]}}

@@ -103,14 +103,7 @@ class _Draft:
                 rows.fold(row, shown)
 
     def finished(self) -> str:
-        if self._text() == self._unchanged:
-            return self._xml
-        if any(str(each.tag).lower() == "repeater" for each in self._element_named(self._image).iterancestors()):
-            raise PolysnapError(
-                "The image is inside a Repeater, where Polysnap cannot add tags. "
-                'Show the pictures with <Image valueList="$..."/> instead. Nothing was changed.'
-            )
-        return self._text()
+        return self._xml if self._text() == self._unchanged else self._text()
 
     def _shown_row(self) -> Element | None:
         """The row that annotators pick labels from."""
@@ -126,12 +119,20 @@ class _Draft:
 
     def _naming(self, name: str) -> dict[str, str]:
         name = _OURS + name
+        if (repeater := self._repeater()) is not None:
+            name += "_" + repeater.get("indexFlag", "{{idx}}")
         while name in self._config().tags:
             name += "_"
         return {"name": name, "toName": self._image}
 
     def _append(self, tag_type: str, attributes: dict[str, str]) -> None:
-        rows.insert_after(self._root[-1], etree.Element(tag_type, attributes))
+        repeater = self._repeater()
+        rows.insert_after((self._root if repeater is None else repeater)[-1], etree.Element(tag_type, attributes))
+
+    def _repeater(self) -> Element | None:
+        """The one that the image is in. Its tools must be in there too."""
+        ancestors = self._element_named(self._image).iterancestors()
+        return next((each for each in ancestors if str(each.tag).lower() == "repeater"), None)
 
     def _element(self, tag: Tag) -> Element:
         return self._element_named(tag.name)

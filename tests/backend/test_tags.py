@@ -5,8 +5,7 @@ import pytest
 from ls_backend.protocol.config import Kind, parse_config, parse_xml
 from ls_backend.protocol.ready_configs import ready_config
 from ls_backend.studio.tags import completed, with_polygons
-from polysnap import PolysnapError
-from support.configs import ROW_FOR_EACH_TOOL, SHARED_LABELS, stock_template
+from support.configs import REPEATER, ROW_FOR_EACH_TOOL, SHARED_LABELS, stock_template
 
 ODD = "R&amp;D &quot;kit&quot;"
 
@@ -97,8 +96,10 @@ def test_converting_adds_polygons_alone():
     assert added == {"polysnap_polygon"}
 
 
-def test_no_tag_is_added_outside_a_repeater():
-    xml = """<View><Repeater on="$pages" indexFlag="{{i}}"><Image name="page_{{i}}" value="$pages[{{i}}].url"/>
-        <RectangleLabels name="box_{{i}}" toName="page_{{i}}"><Label value="A"/></RectangleLabels></Repeater></View>"""
-    with pytest.raises(PolysnapError, match="Repeater"):
-        completed(xml)
+def test_each_picture_of_a_repeater_gets_tags_of_its_own(label_studio):
+    after = completed(REPEATER)
+    label_studio.api.call("POST", "/api/projects/validate/", json={"label_config": after})
+    config = parse_config(after, {"pages": [{}, {}]})
+    names = ["box_1", "polysnap_polygon_1", "polysnap_box_1", "polysnap_point_1"]
+    assert [tag.name for tag in config.controls("page_1")] == names
+    assert completed(after) == after

@@ -32,6 +32,15 @@ ROW_FOR_EACH_TOOL = """\
 </View>
 """
 
+REPEATER = """\
+<View>
+  <Repeater on="$pages" indexFlag="{{i}}">
+    <Image name="page_{{i}}" value="$pages[{{i}}].url"/>
+    <RectangleLabels name="box_{{i}}" toName="page_{{i}}"><Label value="Object"/></RectangleLabels>
+  </Repeater>
+</View>
+"""
+
 
 def stock_template(start_of_name):
     """One of the installed Label Studio's templates for computer vision."""

@@ -84,9 +84,10 @@ class Journal:
     def note_copy(self, path: Path) -> None:
         self._database.execute("INSERT OR REPLACE INTO copies VALUES (?, ?)", [self._name(path), repr(_stamp(path))])
 
-    def is_copy(self, path: Path, even_changed: bool = False) -> bool:
+    def was_copied(self, path: Path, like: Path | None = None) -> bool:
+        """Whether an earlier run put a copy there, and if asked, one with the size and time that `like` has now."""
         row = self._database.execute("SELECT stamp FROM copies WHERE name = ?", [self._name(path)]).fetchone()
-        return bool(row) and (even_changed or row[0] == repr(_stamp(path)))
+        return bool(row) and (like is None or row[0] == repr(_stamp(like)))
 
     def check_replaceable(self, path: Path) -> None:
         if path.exists() and path.stat().st_size and not self.is_written(path):

@@ -53,8 +53,10 @@ class Twin:
 
     def copy(self, source: Path, journal: Journal) -> None:
         place, is_image = self.claim(source), source.suffix.lower() in IMAGE_ENDINGS
+        if place.exists() and journal.was_copied(place, like=source):
+            return
         if not (place.exists() and filecmp.cmp(source, place)):
-            if not (is_image or journal.is_copy(place)):
+            if not (is_image or journal.was_copied(place, like=place)):
                 journal.check_replaceable(place)
             with replacing(place) as new:
                 if not (is_image and _link(source, new)):
@@ -67,7 +69,8 @@ class Twin:
             if file in self._wanted:
                 continue
             is_image = file.suffix.lower() in IMAGE_ENDINGS
-            if file.suffix == CACHE_ENDING or journal.is_copy(file, even_changed=is_image) or journal.is_written(file):
+            is_copy = journal.was_copied(file, like=None if is_image else file)  # A hard link changes with the input.
+            if is_copy or file.suffix == CACHE_ENDING or journal.is_written(file):
                 file.unlink()
             elif is_image or "labels" in file.relative_to(self.out).parts:
                 report.say(f"{file} stays, though the input has no such file: it is not as a run left it.")

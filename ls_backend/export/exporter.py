@@ -61,6 +61,7 @@ def export_set(source: Source, out: Path, format: str, split: Split, settings: S
             for number, task in enumerate(_read_back(spool), 1):
                 list(pictures_of(task, number, source.references, problems.append))
             raise PolysnapError(f"{source.name} has no submitted polygons or masks to export. {''.join(problems[:1])}")
+        report.say(f"The classes are {', '.join(sorted(labels))}.")
         fetcher = Fetcher(settings, source.files_at_hand(references), source.login)
         with (
             (folder / LEFT_OUT).open("w", encoding="utf-8", errors="replace") as log,

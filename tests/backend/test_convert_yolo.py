@@ -139,8 +139,8 @@ def test_a_second_run_follows_every_change_of_the_input(tmp_path):
     assert files_in(out) | {"labels/a.txt": b""} == new | {"labels/a.txt": b"", "mine.md": b"mine"}
     assert [words[0] for words in rows(out / "labels/a.txt")] == ["1"]
 
-    write(out, {"data.yaml": "mine"})
-    assert convert(root, "--out", out).exit_code == 0
+    write(out, {"data.yaml": "mine", "notes.json": "mine"})
+    assert convert(root, "--out", out).exit_code == 0 and (out / "notes.json").read_text() == "mine"
     write(root, {"data.yaml": "train: images\nnames: [c]\n"})
     assert "not as a run left it" in convert(root, "--out", out).stderr and (out / "data.yaml").read_text() == "mine"
 

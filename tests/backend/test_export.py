@@ -16,12 +16,17 @@ from typer.testing import CliRunner
 from ls_backend.commands.cli import app
 from ls_backend.export.split import Split
 from ls_backend.export.writers import traced
+from ls_backend.learning import judging
+from ls_backend.learning.sources import Project
+from ls_backend.model_store import Model, Store
 from ls_backend.protocol import rle
+from ls_backend.settings import Settings
 from polysnap import Mask
-from polysnap.datasets import read_coco
+from polysnap.datasets import Instance, read_coco
 from polysnap.geometry.bridges import joined
 from polysnap.geometry.outlines import rasterise
 from polysnap.geometry.rings import iou
+from polysnap.training.fine_tune import split_by_image
 from support.fake_provider import FakeProvider
 from support.wire import BLUE, GREEN, RED, SIZE, box, data_uri, encoded, mask_of, outline, picture, polygon, region
 
@@ -197,3 +202,15 @@ def test_a_project_is_exported_and_evaluated(label_studio, new_project, tmp_path
     run = command("evaluate", "--project", project.id, "--only", "iou", "--out", tmp_path, env=label_studio.variables)
     assert "Measured on 2 objects" in run.stdout and "Left out 2 of 4 outlines" in run.stdout
     assert f"task {project.tasks[0]}, at x 20, y 20" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_projects_own_model_is_judged_only_on_images_that_it_did_not_learn_from(monkeypatch, tmp_path):
+    instances = [Instance(tmp_path / f"{number}.png", None, "") for number in range(40)]
+    monkeypatch.setattr(judging, "read_tasks", lambda *_: instances)
+    monkeypatch.setattr(Project, "read", lambda *_: Project(None, {"id": 4, "created_at": "2026-01-01T00:00:00Z"}))
+    settings = Settings.from_environment()
+    monkeypatch.setattr(Store, "serving", lambda store, key: store.base)
+    assert judging.project_truth(settings, 4, False, True) == (judging.Truth(instances), None)
+    monkeypatch.setattr(Store, "serving", lambda store, key: Model("learnt", tmp_path))
+    truth, weights = judging.project_truth(settings, 4, False, True)
+    assert (truth.instances, weights) == (split_by_image(instances)[1], tmp_path) and "learnt" in truth.notes[0]

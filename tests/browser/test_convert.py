@@ -1,5 +1,8 @@
 """Converted boxes in the stock editor of a project that has a backend of its own, with the real weights."""
 
+from typer.testing import CliRunner
+
+from ls_backend.commands.cli import app
 from support.converting import convert, loose
 from support.editor import ANNOTATION
 from support.wire import BLUE, GREEN, RED, box, encoded, iou, picture
@@ -29,6 +32,13 @@ def test_the_worst_task_comes_first_and_its_polygons_are_filled_in(label_studio,
     page.get_by_text("Duplicate Annotation").click()
     stock_editor.wait_for(f"{ANNOTATION}.regions[0]?.type === 'polygonregion' && {ANNOTATION}.editable")
     assert iou(stock_editor.results("polygon")[0], BLUE) > 0.9
+
+    # Once reviewed and finished, it opens on the polygons.
+    stock_editor.submit()
+    finished = CliRunner().invoke(app, ["accept", "--project", str(project.id)], env=label_studio.variables)
+    assert "Reviewed: 1. Waiting for review: 2." in finished.stdout
+    stock_editor.open(project, annotated)
+    assert len(stock_editor.results("polygon")) == 1 and not stock_editor.results("rectangle")
 
     view = {"project": project.id, "data": {"title": "Worst first", "ordering": ["tasks:predictions_score"]}}
     tab = api.call("POST", "/api/dm/views", json=view)["id"]

@@ -53,8 +53,7 @@ def _from_a_box(table: Json, ious: list[float]) -> list[str]:
     good, poor = fmean(iou >= GOOD_IOU for iou in ious), fmean(iou < POOR_IOU for iou in ious)
     found = [
         f"From a tight box, the model's outline overlaps the true one by {table['all']['model']:.0%} on average (IoU).",
-        f"{good:.0%} of its outlines overlap by {GOOD_IOU:.0%} or more, which seldom needs correcting. "
-        f"{poor:.0%} overlap by less than {POOR_IOU:.0%}.",
+        f"{good:.0%} of its outlines overlap by {GOOD_IOU:.0%} or more, and {poor:.0%} by less than {POOR_IOU:.0%}.",
     ]
     classes = {name: row["model"] for name, row in table["by_class"].items() if row["objects"] >= FEWEST_IN_A_CLASS}
     if len(classes) > 1:

@@ -95,14 +95,15 @@ class Record(_Format):
         return next((each for each in self.versions if each.number == number and each.sha256), None)
 
 
-def base_version() -> str:
-    """The release names the shipped weights. Others are named by their hash too."""
-    if not (name := os.environ.get("POLYSNAP_WEIGHTS")):
+def base_version(weights: Path | None = None) -> str:
+    """The release names the shipped weights. Others, by default those in POLYSNAP_WEIGHTS, add their hash."""
+    if not (file := weights or os.environ.get("POLYSNAP_WEIGHTS")):
         return MODEL_VERSION
     try:
-        return f"{MODEL_VERSION}-weights-{_current_digest(Path(name)):.12}"
+        return f"{MODEL_VERSION}-weights-{_current_digest(Path(file)):.12}"
     except OSError as error:
-        raise PolysnapError(f"POLYSNAP_WEIGHTS is {name}, which cannot be read: {error.strerror}.") from None
+        subject = f"The weights in {file}" if weights else f"POLYSNAP_WEIGHTS is {file}, which"
+        raise PolysnapError(f"{subject} cannot be read: {error.strerror}.") from None
 
 
 @dataclass(frozen=True)

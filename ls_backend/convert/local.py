@@ -1,6 +1,5 @@
 """Answers batches on this machine. A box gains little from more threads, so each core gets a process instead."""
 
-import hashlib
 import multiprocessing
 import os
 import signal
@@ -16,9 +15,8 @@ from ls_backend.convert.work import Answer, Batch, Outline, Picture, Workers
 from ls_backend.media.disk import read_frame
 from ls_backend.media.download import Downloader
 from ls_backend.media.frames import Frames
-from ls_backend.model_store import MODEL_VERSION, Model
+from ls_backend.model_store import Model
 from ls_backend.settings import Settings
-from ls_backend.studio.api import LabelStudio
 from polysnap import Frame, Polygon, PolysnapError, Prompt
 from polysnap.geometry.bridges import as_one
 
@@ -30,18 +28,7 @@ def local_workers(settings: Settings, count: int | None, model: Model) -> Worker
     count = count or min(cores, MOST_BY_DEFAULT)
     spawn = multiprocessing.get_context("spawn")  # torch's threads and CUDA do not survive a fork.
     executor = ProcessPoolExecutor(count, spawn, _start_worker) if count > 1 else ThreadPoolExecutor(1)
-    return Workers(executor, count, partial(_answer, settings, model.weights), _identity(model))
-
-
-def _identity(model: Model) -> str:
-    """The name that a backend would give, where that tells the weights, so that a run may go on here or there."""
-    file = model.weights or os.environ.get("POLYSNAP_WEIGHTS")
-    if not file or model.name != MODEL_VERSION:
-        return model.name
-    try:
-        return hashlib.sha256(Path(file).read_bytes()).hexdigest()
-    except OSError as error:
-        raise PolysnapError(f"The weights in {file} cannot be read: {error.strerror}.") from None
+    return Workers(executor, count, partial(_answer, settings, model.weights), model.name)
 
 
 def _start_worker() -> None:
@@ -93,4 +80,4 @@ def _frame(settings: Settings, picture: Picture) -> Frame:
 
 @cache
 def _frames(settings: Settings) -> Frames:
-    return Frames(Downloader(LabelStudio(settings.label_studio_url, settings.api_key), settings.allowed_hosts))
+    return Frames(Downloader.from_settings(settings))

@@ -17,7 +17,7 @@ from ls_backend.convert.work import Method, Workers
 from ls_backend.convert.yolo import convert_yolo
 from ls_backend.convert.yolo_folder import Folder
 from ls_backend.convert.yolo_yaml import YAML_ENDINGS
-from ls_backend.model_store import Model, ProjectInfo, Store
+from ls_backend.model_store import Model, ProjectInfo, Store, base_version
 from ls_backend.settings import Settings
 from ls_backend.studio.api import LabelStudio
 from polysnap import Options, PolysnapError
@@ -41,7 +41,11 @@ class Where:
         if self.url:
             workers = remote_workers(self.settings, self.count, self.url, project_key)
         else:
-            model = Model(weights=self.weights) if self.weights else Store(self.settings.models).serving(project_key)
+            model = (
+                Model(base_version(self.weights), self.weights)
+                if self.weights
+                else Store(self.settings.models).serving(project_key)
+            )
             workers = local_workers(self.settings, self.count, model)
         try:
             yield workers

@@ -77,7 +77,10 @@ def _fill_new_project(api: LabelStudio, title: str, tasks: Iterator[Task]) -> tu
 
 def _already_there(api: LabelStudio, settings: Settings, project: dict[str, Any], pairs: dict[str, Pair]) -> set[str]:
     """By content, since cameras number every batch from the start."""
-    frames, image_key = Frames(Downloader(api, settings.allowed_hosts)), _data_keys(project["label_config"])["image"]
+    frames, image_key = (
+        Frames(Downloader(api, settings.allowed_hosts, settings.label_studio_host)),
+        _data_keys(project["label_config"])["image"],
+    )
     digests, there = set(), set()
     for task in api.tasks(project["id"]):
         name = str(task["data"].get(NAME_KEY))

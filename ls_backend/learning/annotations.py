@@ -1,9 +1,9 @@
 """Which of a task's annotations counts. They are as Label Studio's API and its export give them."""
 
-from ls_backend.protocol.config import KIND_OF_TYPE, Kind
+from ls_backend.protocol.config import KIND_OF_TYPE, OUTLINES, Kind
 from ls_backend.protocol.wire import Json, Saved
 
-OUTLINE_TYPES = {name for name, kind in KIND_OF_TYPE.items() if kind in (Kind.POLYGON, Kind.BRUSH)}
+OUTLINE_TYPES = {name for name, kind in KIND_OF_TYPE.items() if kind in OUTLINES}
 BOX_TYPES = {name for name, kind in KIND_OF_TYPE.items() if kind is Kind.RECTANGLE}
 
 

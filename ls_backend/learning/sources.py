@@ -14,7 +14,7 @@ import ijson
 
 from ls_backend.learning.outlines import References
 from ls_backend.media.download import Login
-from ls_backend.protocol.config import Kind, Routing, parse_config, references_at
+from ls_backend.protocol.config import Routing, parse_config, references_at
 from ls_backend.protocol.regions import Place
 from ls_backend.protocol.wire import Json, Params
 from ls_backend.settings import Settings
@@ -56,7 +56,7 @@ class Project:
         config = parse_config(self.details["label_config"], data)
         if place.image not in config.tags:
             return None
-        routing = next((tag.routing for tag in config.tools(place.image, Kind.POLYGON, Kind.BRUSH)), Routing())
+        routing = next((tag.routing for tag in config.outputs(place.image)), Routing())
         image, depth = config.references(place.image, place.item_index or 0, routing, data)
         return References(image, depth, routing.disparity) if image else None
 

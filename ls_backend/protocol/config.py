@@ -24,7 +24,15 @@ class Kind(StrEnum):
     KEYPOINT = "keypoint"
     POLYGON = "polygon"
     BRUSH = "brush"
+    ELLIPSE = "ellipse"
+    VECTOR = "vector"
+    BITMASK = "bitmask"
 
+
+BOXES = Kind.RECTANGLE, Kind.ELLIPSE
+RINGS = Kind.POLYGON, Kind.VECTOR
+MASKS = Kind.BRUSH, Kind.BITMASK
+OUTLINES = *RINGS, *MASKS
 
 KIND_OF_TYPE = {kind + suffix: kind for kind in Kind for suffix in ("", "labels")}
 _FILE = re.compile(r"^(data:|/|upload/|[\w+-]+://)|\.[a-z]\w{1,4}$", re.IGNORECASE)
@@ -120,13 +128,22 @@ class LabelConfig:
         """In the order of `kinds`, then of the config."""
         return [tag for kind in kinds for tag in self.controls(image) if tag.kind is kind]
 
+    def outputs(self, image: str, preferred: Kind = Kind.POLYGON) -> list[Tag]:
+        """The tags that could get an answer: all of the best kind that the image has."""
+        # Vector and Bitmask come last, as the plugin cannot edit their regions.
+        newer = (Kind.VECTOR, Kind.BITMASK) if preferred is Kind.POLYGON else (Kind.BITMASK, Kind.VECTOR)
+        for kind in (preferred, Kind.POLYGON, Kind.BRUSH, *newer):
+            if tags := [tag for tag in self.tools(image, kind) if tag.attributes.get("skeleton") != "true"]:
+                return tags
+        return []
+
     def label_tags(self, image: str) -> list[Tag]:
         """The `Labels` tags that all shapes on this image share."""
         return [tag for tag in self.controls(image) if tag.type == "labels"]
 
     def output(self, image: str, preferred: Kind, labels: tuple[str, ...]) -> Tag:
         """The tag that gets the answer: of the preferred kind if there is one, and one that has these labels."""
-        tags = self.tools(image, preferred) or self.tools(image, Kind.POLYGON, Kind.BRUSH)
+        tags = self.outputs(image, preferred)
         if not tags:
             raise PolysnapError(f"The labelling config has no Polygon or Brush tag for the image {image!r}.")
         return next((tag for tag in tags if all(map(tag.offers, labels))), tags[0])

@@ -10,7 +10,7 @@ region, but never replaces one that the annotator has edited since.
 from dataclasses import dataclass
 
 from ls_backend import limits
-from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig
+from ls_backend.protocol.config import BOXES, KIND_OF_TYPE, Kind, LabelConfig
 from ls_backend.protocol.grouping import box_of
 from ls_backend.protocol.region_ids import Answered, answer_id
 from ls_backend.protocol.regions import Place, Region, regions_in
@@ -40,7 +40,7 @@ def pending_objects(prompts: list[Region], task: Task, config: LabelConfig, comp
     if complete:  # The draft could only mislead, with boxes that failed or regions that were undone.
         task = Task(data=task.data)
     used = Answered(result for each in (*task.drafts, *task.annotations) for result in each.raw_results())
-    sent = [box for box in prompts if box.kind is Kind.RECTANGLE and box.id not in used]
+    sent = [box for box in prompts if box.kind in BOXES and box.id not in used]
     objects = [PendingObject(box, newer_box=None if complete or box is sent[-1] else sent[-1]) for box in sent]
 
     points_by_place: dict[Place, list[Region]] = {}
@@ -71,12 +71,12 @@ def _draft_boxes(task: Task, place: Place, config: LabelConfig) -> list[Region]:
     """The editor never sends a box together with points, so the draft is the only place to see it."""
     if not task.drafts:
         return []
-    tools = [tag for tag in config.tools(place.image, Kind.RECTANGLE) if tag.is_smart]
+    tools = [tag for tag in config.tools(place.image, *BOXES) if tag.is_smart]
     # Where one tag is for prompts only, the rectangles of the others are the project's own labels.
     names = [tag.name for tag in tools if tag.is_smart_only] or [tag.name for tag in tools]
 
     def is_box(result: Json) -> bool:
-        return KIND_OF_TYPE.get(str(result.get("type"))) is Kind.RECTANGLE and result.get("from_name") in names
+        return KIND_OF_TYPE.get(str(result.get("type"))) in BOXES and result.get("from_name") in names
 
     draft = task.draft()
     submitted = {str(result.get("id")) for each in task.annotations for result in each.raw_results()}

@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ls_backend.protocol import rle
-from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig, Tag
+from ls_backend.protocol import bitmask, rle, vector
+from ls_backend.protocol.config import BOXES, KIND_OF_TYPE, MASKS, OUTLINES, RINGS, Kind, LabelConfig, Tag
 from ls_backend.protocol.wire import (
+    BitmaskValue,
     BrushValue,
+    EllipseValue,
     Json,
     PointValue,
     PolygonValue,
     RectangleValue,
     Result,
+    VectorValue,
     VertexEdit,
     refusing_bad,
 )
@@ -65,12 +68,13 @@ class Region:
     @property
     def is_outline(self) -> bool:
         """Whether it is a mask or a finished polygon."""
-        return self.kind is Kind.BRUSH or (self.kind is Kind.POLYGON and self.main.value.get("closed") is not False)
+        is_closed = self.main.value.get("closed") is not False or vector.is_loop(self.main.value)
+        return self.kind in MASKS or (self.kind in RINGS and is_closed)
 
     @property
     def mask_bytes(self) -> int:
-        encoded = self.main.value.get("rle")
-        return len(encoded) if isinstance(encoded, list) else 0
+        encoded = self.main.value.get("rle") or self.main.value.get("imageDataURL")
+        return len(encoded) if isinstance(encoded, list | str) else 0
 
     @property
     def score(self) -> float | None:
@@ -78,9 +82,15 @@ class Region:
         return score if isinstance(score, int | float) and 0 <= score <= 1 else None
 
     def box(self, size: Size) -> Box:
+        across, down = size[0] / 100, size[1] / 100
+        if self.kind is Kind.ELLIPSE:
+            with refusing_bad("ellipse"):
+                oval = EllipseValue.model_validate(self.main.value)
+            box = Box(0, 0, 2 * oval.across * across, 2 * oval.down * down, oval.rotation)
+            x, y = ((oval.x * across, oval.y * down) - box.corners.mean(axis=0)).tolist()
+            return replace(box, x=x, y=y)
         with refusing_bad("rectangle"):
             value = RectangleValue.model_validate(self.main.value)
-        across, down = size[0] / 100, size[1] / 100
         return Box(value.x * across, value.y * down, value.width * across, value.height * down, value.rotation)
 
     def click(self, size: Size) -> Click:
@@ -92,8 +102,11 @@ class Region:
         return _to_pixels(self._percent_ring(), size)
 
     def shape(self, size: Size) -> Polygon | Mask | None:
-        if self.kind is Kind.POLYGON:
+        if self.kind in RINGS:
             return Polygon(self.ring(size))
+        if self.kind is Kind.BITMASK:
+            with refusing_bad("bitmask"):
+                return bitmask.decode(BitmaskValue.model_validate(self.main.value).url, size)
         with refusing_bad("brush mask"):
             return rle.decode(BrushValue.model_validate(self.main.value).rle, size)
 
@@ -103,8 +116,8 @@ class Region:
 
     def reshaped(self, shape: Polygon | Mask, size: Size) -> list[Json]:
         """This region's results with a new shape of its own kind, and all else as it came."""
-        geometry = _geometry(shape, size)
-        if isinstance(shape, Polygon):
+        geometry = _geometry(shape, size, self.kind)
+        if isinstance(shape, Polygon) and self.kind is Kind.POLYGON:
             # The editor knows pins by their exact floats, which a round trip through pixels would change.
             sent = self._percent_ring()
             exact = dict(zip(map(tuple, _to_pixels(sent, size).tolist()), sent.tolist(), strict=True))
@@ -118,7 +131,9 @@ class Region:
         ]
 
     def _percent_ring(self) -> Points:
-        with refusing_bad("polygon"):
+        with refusing_bad(self.kind):
+            if self.kind is Kind.VECTOR:
+                return np.array(vector.decode(VectorValue.model_validate(self.main.value)))
             return np.array(PolygonValue.model_validate(self.main.value).points)
 
 
@@ -169,7 +184,7 @@ class Output:
         shape = (
             parts[0] if isinstance(parts[0], Mask) else as_one([each for each in parts if isinstance(each, Polygon)])
         )
-        geometry = _geometry(shape, size)
+        geometry = _geometry(shape, size, self.tag.kind)
         common = {"id": region_id, "to_name": self.place.image, **_frame(size), "image_rotation": self.image_rotation}
         common["score"] = _score(shape)
         if self.place.item_index is not None:
@@ -180,7 +195,7 @@ class Output:
 
 def output_tag(config: LabelConfig, prompt: Region) -> Tag:
     """A box gives a polygon and a point gives a brush mask, where the config has both."""
-    preferred = Kind.POLYGON if prompt.kind is Kind.RECTANGLE else Kind.BRUSH
+    preferred = Kind.POLYGON if prompt.kind in BOXES else Kind.BRUSH
     return config.output(prompt.place.image, preferred, tuple(prompt.labels))
 
 
@@ -189,7 +204,7 @@ def nearest_outputs(config: LabelConfig) -> list[Output]:
     return [
         Output.labelled(config, tag, Place(image.name), {tag.routing.nearest: tag.name})
         for image in config.images()
-        for tag in config.tools(image.name, Kind.POLYGON, Kind.BRUSH)
+        for tag in config.tools(image.name, *OUTLINES)
         if tag.attributes.get("model_nearest")
     ]
 
@@ -199,10 +214,13 @@ def _to_pixels(percent: Points, size: Size) -> Points:
     return pixels
 
 
-def _geometry(shape: Polygon | Mask, size: Size) -> Json:
+def _geometry(shape: Polygon | Mask, size: Size, kind: Kind | None) -> Json:
     if isinstance(shape, Mask):
+        if kind is Kind.BITMASK:
+            return {"imageDataURL": bitmask.encode(shape, size)}
         return {"format": "rle", "rle": rle.encode(shape, size)}
-    return {"points": (shape.points * 100 / np.array(size)).clip(0, 100).tolist(), "closed": True}
+    points = (shape.points * 100 / np.array(size)).clip(0, 100).tolist()
+    return ({"vertices": vector.encode(points)} if kind is Kind.VECTOR else {"points": points}) | {"closed": True}
 
 
 def _frame(size: Size) -> Json:

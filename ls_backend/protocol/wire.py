@@ -120,6 +120,28 @@ class RectangleValue(PointValue):
     rotation: Annotated[float, Field(allow_inf_nan=False)] = 0
 
 
+class EllipseValue(PointValue):
+    """`x` and `y` are its centre, round which it turns."""
+
+    across: Percent = Field(alias="radiusX")
+    down: Percent = Field(alias="radiusY")
+    rotation: Annotated[float, Field(allow_inf_nan=False)] = 0
+
+
+class Vertex(PointValue):
+    id: Name
+    previous: Name | None = Field(default=None, alias="prevPointId")
+    is_curved: bool | None = Field(default=None, alias="isBezier")
+
+
+class VectorValue(BaseModel):
+    vertices: list[Vertex] = Field(min_length=3, max_length=limits.VERTICES, fail_fast=True)
+
+
+class BitmaskValue(BaseModel):
+    url: str = Field(alias="imageDataURL", max_length=limits.RLE_BYTES)
+
+
 class PolygonValue(BaseModel):
     points: list[tuple[Percent, Percent]] = Field(min_length=3, max_length=limits.VERTICES, fail_fast=True)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ls_backend import limits
-from ls_backend.protocol.config import Kind, LabelConfig, Tag
+from ls_backend.protocol.config import BOXES, OUTLINES, RINGS, Kind, LabelConfig, Tag
 from ls_backend.protocol.pending import pending_objects
 from ls_backend.protocol.regions import Output, Place, Region, output_tag, regions_in
 from ls_backend.protocol.wire import Context, Json, Picture, Result, Task, VertexEdit
@@ -42,15 +42,15 @@ class Prompted(Job):
 
     def prompt(self, frame: Frame) -> Prompt:
         size = frame.size
-        boxes = [each.box(size) for each in self.sent if each.kind is Kind.RECTANGLE]
+        boxes = [each.box(size) for each in self.sent if each.kind in BOXES]
         clicks = tuple(each.click(size) for each in self.sent if each.kind is Kind.KEYPOINT)
-        previous = next((each.shape(size) for each in self.sent if each.kind in (Kind.POLYGON, Kind.BRUSH)), None)
+        previous = next((each.shape(size) for each in self.sent if each.kind in OUTLINES), None)
         prompt = Prompt(boxes[-1] if boxes else None, clicks, previous, hypothesis=self.hypothesis)
         return replace(prompt, neighbours=self.neighbours.around(prompt, self.place, size))
 
     def segment(self, provider: Provider, frame: Frame) -> Polygon | Mask | None:
         prompt = self.prompt(frame)
-        if self.tag.kind is Kind.POLYGON:
+        if self.tag.kind in RINGS:
             found = provider.polygons(frame, prompt, self.tag.options)
             return parts.whole(found, prompt) if found else None
         mask = provider.mask(frame, prompt, self.tag.options)
@@ -128,7 +128,7 @@ def interactive_jobs(context: Context, task: Task, config: LabelConfig) -> list[
         return [Repair(_tag_of(region, config), region.place, (region,), edit, context.hypothesis)]
     prompts, shared = _prompts(context), (Neighbours(context, task), context.hypothesis)
     if refine := context.refine:
-        region = _region_named(refine.region_id, refine.result, Kind.POLYGON, Kind.BRUSH)
+        region = _region_named(refine.region_id, refine.result, *OUTLINES)
         own = [prompt for prompt in prompts if prompt.place == region.place]
         return [Refinement(_tag_of(region, config), region.place, (region, *own), *shared)] if own else []
     jobs: list[Job] = []
@@ -141,12 +141,12 @@ def interactive_jobs(context: Context, task: Task, config: LabelConfig) -> list[
 
 def rehearsal(picture: Picture, context: Context, task: Task, config: LabelConfig) -> Job | None:
     """For `prepare`. Unlike the request that it announces, it needs no label."""
-    if not (outputs := config.tools(picture.to_name, Kind.POLYGON, Kind.BRUSH)):
+    if not (outputs := config.outputs(picture.to_name)):
         return None
     place, prompts = Place(picture.to_name, picture.item_index), _prompts(context)
     shared = Neighbours(context, task), context.hypothesis
     if prompts and (refine := context.refine):
-        region = _region_named(refine.region_id, refine.result, Kind.POLYGON, Kind.BRUSH)
+        region = _region_named(refine.region_id, refine.result, *OUTLINES)
         return PromptRehearsal(_tag_of(region, config), place, (region, *prompts), *shared)
     if prompts:
         return PromptRehearsal(output_tag(config, prompts[0]), place, tuple(prompts), *shared)
@@ -157,7 +157,7 @@ def rehearsal(picture: Picture, context: Context, task: Task, config: LabelConfi
 
 
 def _prompts(context: Context) -> list[Region]:
-    prompts = [region for region in regions_in(context.result) if region.kind in (Kind.RECTANGLE, Kind.KEYPOINT)]
+    prompts = [region for region in regions_in(context.result) if region.kind in (*BOXES, Kind.KEYPOINT)]
     if len(prompts) > limits.PROMPTS:
         raise PolysnapError(f"There are over {limits.PROMPTS} pending prompts. Accept or reject the suggestions.")
     return prompts

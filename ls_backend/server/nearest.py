@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ls_backend.protocol.config import Kind, LabelConfig
+from ls_backend.protocol.config import RINGS, LabelConfig
 from ls_backend.protocol.region_ids import nearest_id
 from ls_backend.protocol.regions import Output, Place
 from ls_backend.protocol.wire import Task
@@ -22,7 +22,7 @@ class Nearest(Job):
         mask = nearest_object(frame, self.tag.options)
         if mask is None:
             return Answer()
-        shapes = mask_to_polygons(mask, self.tag.options.detail) if self.tag.kind is Kind.POLYGON else [mask]
+        shapes = mask_to_polygons(mask, self.tag.options.detail) if self.tag.kind in RINGS else [mask]
         region_id = nearest_id(self.tag.name, self.place.item_index)
         return Answer(self.output.results(region_id, shapes, frame.size))
 

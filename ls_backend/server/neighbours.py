@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from ls_backend import limits
-from ls_backend.protocol.config import KIND_OF_TYPE, Kind
+from ls_backend.protocol.config import KIND_OF_TYPE, RINGS, Kind
 from ls_backend.protocol.regions import Place, Region, Size, regions_in
 from ls_backend.protocol.wire import Context, Result, Task
 from polysnap import Mask, PolysnapError, Prompt
@@ -70,7 +70,7 @@ class Neighbours:
 
 def _draft_polygons(task: Task) -> list[Region]:
     """Not its masks, which have to be decoded to be found. Not the annotations, which may be other people's."""
-    results = [each for each in task.draft() if KIND_OF_TYPE.get(str(each.get("type"))) is Kind.POLYGON]
+    results = [each for each in task.draft() if KIND_OF_TYPE.get(str(each.get("type"))) in RINGS]
     valid = []
     for result in results[-DRAFT_POLYGONS:]:
         with suppress(ValidationError):
@@ -81,13 +81,14 @@ def _draft_polygons(task: Task) -> list[Region]:
 def _decoded(regions: list[Region], size: Size) -> list[Shape]:
     """In the order sent, until the masks have cost what the largest single mask may."""
     shapes: list[Shape] = []
-    encoded_bytes = 0
+    encoded_bytes = pixels = 0
     for region in regions:
-        if encoded_bytes > limits.RLE_BYTES or sum(map(_pixels, shapes)) > MAX_PIXELS:
+        if encoded_bytes > limits.RLE_BYTES or pixels > MAX_PIXELS:
             break
         if shape := region.shape(size):
             shapes.append(shape)
         encoded_bytes += region.mask_bytes
+        pixels += size[0] * size[1] if region.kind is Kind.BITMASK else _pixels(shape)  # That is decoded whole.
     return shapes
 
 
@@ -114,5 +115,5 @@ def _bounds(points: Points) -> Points:
     return np.array([points.min(0), points.max(0)])
 
 
-def _pixels(shape: Shape) -> int:
+def _pixels(shape: Shape | None) -> int:
     return shape.pixels.size if isinstance(shape, Mask) else 0

@@ -1,4 +1,4 @@
-"""What the recurrent decoder earns: several ways to turn the same evidence into polygons.
+"""What the recurrent decoder earns: several ways to turn the same prediction into polygons.
 
 python benchmarks/decoding.py COCO_FILE_OR_FOLDER [OBJECTS]
 """
@@ -33,7 +33,7 @@ def centres(window, cells):
 def unconstrained(decoder, part):
     """The paper's decoding: the likeliest token of all at each step, and each vertex at its cell's centre."""
     window = Window.around(part)
-    sight = decoder.look(window)
+    sight = decoder.object_features(window)
     track = ring_track(part, decoder.first_vertex(part, window, sight), decoder.diagonal, decoder.detail)
     walk, state = Walk(track, window), decoder.network.start(sight.gates)
     with torch.inference_mode(), mixed_precision(decoder.device):
@@ -72,7 +72,7 @@ def polygons_by_method(decoder):
         methods["traced"].append(part[corners])
         methods["traced, vertices settled as served"].append(simple_ring(track, on_track, *decoder.bounds))
         methods["exact search on the same cost"].append(simple_ring(track, track.cheapest()[0], *decoder.bounds))
-        methods["evidence, not simplified"].append(part)
+        methods["the mask's contour, not simplified"].append(part)
     return methods
 
 
@@ -87,15 +87,15 @@ def main(source, count=300):
     for seed, instance in enumerate(instances[: int(count)]):
         frame, truth = polysnap.Frame(instance.rgb()), instance.mask()
         low, _, high, _ = annotator.draw_box(truth, 0.05, np.random.default_rng(seed))
-        evidence = model.observer.observe(frame, polysnap.Prompt(polysnap.Box(*low, *(high - low))), options)
+        prediction = model.predictor.predict(frame, polysnap.Prompt(polysnap.Box(*low, *(high - low))), options)
         width = max(1, round(0.02 * np.hypot(*(high - low))))
-        for method, rings in polygons_by_method(model.decoder(frame, evidence, options)).items():
+        for method, rings in polygons_by_method(model.decoder(frame, prediction, options)).items():
             mask = np.zeros_like(truth)
             for ring in (ring for ring in rings if len(ring) > 2):
                 mask |= rasterise(ring, *frame.size)
             edges = iou(rim(mask, width), rim(truth, width))
             rows[method].append((iou(mask, truth), edges, sum(map(len, rings)), not all(map(is_simple, rings))))
-        scores += [evidence.score] * (len(rows["served decoding"]) - len(scores))
+        scores += [prediction.score] * (len(rows["served decoding"]) - len(scores))
 
     print("| Method | IoU | Boundary IoU | Vertices | Not simple |\n|---|---|---|---|---|")
     for method, values in rows.items():

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from rgbd_sets import Example, coco_examples
 
 import polysnap
 from polysnap import Frame, Mask, Options
@@ -18,6 +17,7 @@ from polysnap.evaluation.drags import steps_to
 from polysnap.geometry.rings import iou
 from polysnap.rgbd.arrays import Flags
 from polysnap.rgbd.nearest import nearest_object
+from polysnap.training.rgbd.frames import LabelledFrame, coco_frames
 
 RIGHT_IOU, TIE = 0.5, 1.02
 """The nearest object is right if it overlaps an outlined one whose depth is within a tie of the nearest."""
@@ -27,7 +27,7 @@ def pixels_of(mask: Mask | None, like: Flags) -> Flags:
     return mask.in_frame(*like.shape[::-1]) if mask else np.zeros_like(like)
 
 
-def nearest_is_right(example: Example, found: Mask | None) -> bool:
+def nearest_is_right(example: LabelledFrame, found: Mask | None) -> bool:
     depth = np.nan_to_num(np.asarray(example.frame.depth), nan=1e9)
     fronts = [np.percentile(depth[mask], 2) for mask in example.masks]
     tied = [mask for mask, front in zip(example.masks, fronts, strict=True) if front <= TIE * min(fronts)]
@@ -44,7 +44,7 @@ def main() -> None:
     provider, options = polysnap.load(arguments.provider), Options(plain=arguments.plain)
     for folder in arguments.sets:
         runs, nearest = [], []
-        for example in coco_examples(folder):
+        for example in coco_frames(folder):
             frame = Frame(example.frame.rgb) if arguments.no_depth else example.frame
             answer = partial(provider.mask, frame, options=options)
             runs += [click_ious(answer, truth) for truth in example.masks]

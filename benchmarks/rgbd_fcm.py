@@ -1,4 +1,4 @@
-"""Time our Fuzzy C-Means against scikit-fuzzy's on every pixel of one frame, from the same start.
+"""Time our Fuzzy C-Means against scikit-fuzzy's on the same points, from the same start, for as many steps.
 
 python benchmarks/rgbd_fcm.py PHOTO DEPTH
 """
@@ -31,20 +31,24 @@ def main() -> None:
     surface = measure_surface(np.nan_to_num(read_depth(arguments.depth.read_bytes(), SIZE)), SIZE[0])
     features = cluster_features(rgb, surface, grey=False)
 
-    def ours() -> Indices:
-        return fcm.memberships(features, fcm.cluster(features, CLUSTERS)).argmax(axis=0)
+    points = fcm.sample(features, fcm.FIT_SAMPLE)
+    start = fcm.starting_centres(fcm.sample(features, fcm.SEARCH_SAMPLE), CLUSTERS)
+    first_memberships = fcm.memberships(points, start).astype(float)
 
-    our_seconds = float(np.median(timeit.repeat(ours, timer=time.process_time, number=1, repeat=7)))
-    start = fcm.memberships(features, fcm.starting_centres(fcm.sample(features, fcm.SEARCH_SAMPLE), CLUSTERS))
-    began = time.process_time()
-    _, memberships, _, _, _, steps, _ = skfuzzy.cmeans(features, CLUSTERS, 2, 0.005, 1000, init=start.astype(float))
-    their_seconds = time.process_time() - began
+    def ours() -> Indices:
+        return fcm.memberships(points, fcm.fit(points, start, tolerance=0)).argmax(axis=0)
+
+    def theirs() -> Indices:
+        return skfuzzy.cmeans(points, CLUSTERS, 2, 0, fcm.MAX_STEPS + 1, init=first_memberships)[1].argmax(axis=0)
+
+    our_seconds, their_seconds = (
+        min(timeit.repeat(each, timer=time.process_time, number=1, repeat=3)) for each in (ours, theirs)
+    )
     report = {
-        "cpu_ms": round(1000 * our_seconds, 1),
-        "scikit_fuzzy_cpu_ms": round(1000 * their_seconds),
-        "scikit_fuzzy_steps": steps,
+        "cpu_ms_a_step": round(1000 * our_seconds / fcm.MAX_STEPS, 3),
+        "scikit_fuzzy_cpu_ms_a_step": round(1000 * their_seconds / fcm.MAX_STEPS, 3),
         "times_faster": round(their_seconds / our_seconds),
-        "same_cluster": round(float((ours() == memberships.argmax(axis=0)).mean()), 4),
+        "same_cluster": round(float((ours() == theirs()).mean()), 4),
     }
     print(json.dumps(report))
 

@@ -15,6 +15,10 @@ class BoundedCache(Generic[Value]):
         self._being_made: set[Hashable] = set()
         self._changed = Condition()
 
+    def __contains__(self, key: Hashable) -> bool:
+        with self._changed:
+            return key in self._values
+
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
         with self._changed:
             self._changed.wait_for(lambda: key not in self._being_made)

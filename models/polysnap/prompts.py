@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from polysnap.errors import PolysnapError
-from polysnap.shapes import Points, Shape, as_ring
+from polysnap.shapes import Points, Polygon, Shape, as_ring
 
 
 def _are_finite(*values: object) -> bool:
@@ -115,3 +115,6 @@ class Drag:
         if len(self.origin) != 2 or not _are_finite(*self.origin):
             raise PolysnapError("A drag needs a finite origin (x, y).")
         _check_hypothesis(self.hypothesis)
+
+    def unrepaired(self) -> Polygon:
+        return Polygon(self.points) if self.score is None else Polygon(self.points, self.score)

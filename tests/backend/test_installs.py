@@ -13,7 +13,7 @@ from ls_backend.demo.servers import free_port, serving
 from ls_backend.model_store import MODEL_VERSION, ProjectInfo, Scores, Store
 from ls_backend.protocol.ready_configs import ready_config
 from ls_backend.studio.projects import create_project
-from polysnap.polygon_rnn.weights import SHIPPED
+from polysnap.nn.weights_file import SHIPPED
 from support.configs import SHARED_LABELS
 from support.wire import GREEN, RED, box, data_uri, encoded, iou, picture, predict_body, shapes
 

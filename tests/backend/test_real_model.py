@@ -8,6 +8,7 @@ from PIL import Image
 
 import polysnap
 from ls_backend.protocol.ready_configs import ready_config
+from polysnap.geometry.bridges import separated
 from support.wire import RED, UPLOAD, box, brush_pixels, encoded, iou, mask_of, picture, point, polygon, shapes
 
 
@@ -71,9 +72,10 @@ def test_an_object_split_by_a_pole_gives_its_two_parts_and_no_speck(client, uplo
     rgb = picture(size, [car, pole])
     rgb[mask_of(speck, size)] = rgb[200, 150]
     uploads.files[UPLOAD] = encoded(rgb)
-    parts = sorted(shapes(client.ask(box(car, size=size))), key=lambda part: part["value"]["points"][0])
-    assert len(parts) == 2
-    assert min(iou(parts[0], (20, 35, 46, 65)), iou(parts[1], (54, 35, 80, 65))) > 0.8
+    (region,) = shapes(client.ask(box(car, size=size)))
+    parts, holes = separated(np.array(region["value"]["points"]) * size / 100)
+    assert len(parts) == 2 and not holes
+    assert iou(region, shapely.box(*car).difference(shapely.box(*pole))) > 0.8
 
 
 def test_the_brush_of_a_ring_keeps_the_hole(client, uploads):
@@ -94,7 +96,7 @@ def test_pixel_formats_give_the_same_outline(client, uploads):
         assert iou(shapes(client.ask(box(RED), data={"image": f"/data/upload/1/{number}"}))[0], RED) > 0.85
 
 
-def test_a_drag_keeps_its_pins_exactly(client):
+def test_a_drag_repairs_the_side_beside_it_and_keeps_its_pins_exactly(client):
     ring = [
         [10.1, 20.1],
         [20.1, 20.1],
@@ -111,3 +113,4 @@ def test_a_drag_keeps_its_pins_exactly(client):
     points = entry["result"][0]["value"]["points"]
     assert sorted(points[index] for index in entry["pinned"]) == [ring[0], ring[4]]
     assert shapely.Polygon(points).is_valid
+    assert iou(entry["result"][0], RED) > 0.95 > iou({"value": {"points": ring}}, RED) + 0.05

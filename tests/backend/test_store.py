@@ -8,12 +8,17 @@ import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from skimage import data
 from typer.testing import CliRunner
 
+import polysnap
 from ls_backend.commands.models import models as command
 from ls_backend.model_store import MODEL_VERSION, Scores, Store
-from polysnap.polygon_rnn.weights import load_weights
+from polysnap.geometry.outlines import rasterise
+from polysnap.polygon_rnn.networks import load_networks
+from support.shapes import overlap
 from support.wire import RED, box, predict_body
 
 KEY = "4.1700000000"
@@ -164,6 +169,22 @@ def test_a_kill_at_any_line_leaves_a_whole_model_and_no_lock(store, learn, tmp_p
     assert [content for content, _ in itertools.groupby(outcomes)] == [b"old", b"new"]
 
 
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_real_weights_of_format_1_answer_as_they_did(store, learn, tmp_path, is_saved_again):
+    """`answer.json` is from the release that wrote them. A project that learns further saves them as format 2."""
+    frozen = Path(__file__).parent / "format_1"
+    weights, then = frozen / "weights.safetensors", json.loads((frozen / "answer.json").read_text())
+    if is_saved_again:
+        load_networks(weights).save(weights := tmp_path / "again")
+    learn(weights.read_bytes())
+    frame = polysnap.Frame(data.astronaut())
+    parts = polysnap.load(weights=store.serving(KEY).weights).polygons(
+        frame, polysnap.Prompt(polysnap.Box(*then["box"]))
+    )
+    assert overlap(parts, rasterise(np.array(then["outline"]), *frame.size)) > 0.98
+    assert parts[0].score == pytest.approx(then["score"], abs=0.02)
+
+
 def test_a_folder_of_format_1_still_opens(store, polysnap_models):
     """Users have such folders, so `format_1` must never be changed. The weights are its header, and zeros."""
     frozen, folder = Path(__file__).parent / "format_1", store.folder / KEY
@@ -175,7 +196,7 @@ def test_a_folder_of_format_1_still_opens(store, polysnap_models):
 
     model = store.serving(KEY)
     assert model.name == name(1)
-    assert not any(tensor.any() for tensor in load_weights(model.weights).parameters())
+    assert not load_networks(model.weights).mask_network.from_image.weight.any()
     assert "0.900      0.850  no clear gain" in polysnap_models("list").output
 
 

@@ -6,7 +6,7 @@ from PIL import Image
 from ls_backend.import_rgbd.files import convert
 from ls_backend.protocol.ready_configs import ready_config
 from polysnap.geometry.rings import iou
-from polysnap.rgbd.synthetic import Solid, plain, render
+from polysnap.training.rgbd.table_scenes import Solid, plain, render
 from support.plugin import answered, open_with_plugin
 from support.scripted_backend import mask_of
 

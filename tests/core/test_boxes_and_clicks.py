@@ -67,7 +67,9 @@ def test_any_box_on_a_photo_gives_valid_polygons(model):
     frame, random = Frame(data.chelsea()), np.random.default_rng(0)
     for _ in range(12):
         box = Box(*random.uniform(0, 280, 2), *np.exp(random.uniform(-1, 6, 2)), random.choice([0, 30]))
-        for polygon in model.polygons(frame, Prompt(box)):
+        polygons = model.polygons(frame, Prompt(box))
+        assert polygons
+        for polygon in polygons:
             assert is_simple(polygon.points) and 0 <= polygon.score <= 1
             assert (polygon.points >= 0).all() and (polygon.points <= frame.size).all()
 

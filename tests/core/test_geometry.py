@@ -13,7 +13,7 @@ from polysnap.geometry.outlines import mask_to_polygons, polygon_to_mask, raster
 from polysnap.geometry.rings import closed, diagonal, distances_to_sides, is_simple, signed_area
 from polysnap.polygon_rnn.repair import ExpectedIou
 from polysnap.polygon_rnn.walk import MAX_VERTICES, Walk, Window
-from polysnap.segmenter.predictor import MaskPrediction
+from polysnap.segmenter.prediction import MaskPrediction
 from polysnap.segmenter.prompt_encoder import CropPrompt
 from support.shapes import circle, disc, overlap
 
@@ -101,7 +101,7 @@ def test_whatever_the_decoder_chooses_the_ring_is_simple(seed, blur, detail):
 
 
 @given(seeds)
-def test_the_worth_of_a_ring_is_the_evidence_inside_it(seed):
+def test_a_rings_expected_iou_is_the_sum_inside_it(seed):
     logits, ring = 3 * smooth_field(seed), circle(48, 48, 30, 12)
     favour = np.tanh(logits / 2)
     expected = favour[rasterise(ring, GRID, GRID)].sum() / ((favour + 1) / 2).sum()

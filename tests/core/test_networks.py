@@ -10,14 +10,14 @@ from skimage import data
 from transformers import Dinov2Model, Sam2Config, Sam2Model
 
 from polysnap import Box, PolysnapError
-from polysnap.geometry.crops import SIDE
 from polysnap.nn.pretrained import DINO, SAM
-from polysnap.polygon_rnn.weights import SHIPPED, load_weights
+from polysnap.nn.weights_file import SHIPPED
+from polysnap.polygon_rnn.networks import load_networks
 from polysnap.segmenter.image_encoder import Features, ImageEncoder
-from polysnap.segmenter.mask_network import MaskDecoder
+from polysnap.segmenter.mask_decoder import MaskDecoder
 from polysnap.segmenter.prompt_encoder import CropPrompt, PromptBatch
 
-CPU = torch.device("cpu")
+CPU, SIDE = torch.device("cpu"), 256
 
 
 @pytest.fixture(scope="module")
@@ -33,33 +33,36 @@ def test_dino_matches_transformers(encoder):
 
 
 @torch.no_grad()
-def test_sam_matches_transformers(encoder):
+@pytest.mark.parametrize(("side", "windows"), [(256, [8, 4, 16, 8]), (384, [8, 4, 12, 6])])
+def test_sam_matches_transformers(encoder, side, windows):
     config = Sam2Config.from_pretrained(SAM.repository, revision=SAM.revision)
-    config.vision_config.backbone_config.window_size_per_stage = [8, 4, 12, 6]
-    config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]
-    config.prompt_encoder_config.image_size = SIDE
+    config.vision_config.backbone_config.window_size_per_stage = windows
+    config.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
+    config.prompt_encoder_config.image_size = side
     config.mask_decoder_config.dynamic_multimask_via_stability = False
     reference = Sam2Model.from_pretrained(SAM.repository, revision=SAM.revision, config=config).eval()
-    rgb, box = data.astronaut()[:SIDE, :SIDE].copy(), Box(140, 20, 170, 220).corners
+    rgb, box = data.astronaut()[:side, :side].copy(), Box(140, 20, 110, 220).corners
     expected = reference.get_image_embeddings(encoder.pixels(rgb))
     corners = torch.tensor(box[::2] - 0.5).float().view(1, 1, 4)
     expected_logits = reference(image_embeddings=expected, input_boxes=corners, multimask_output=False).pred_masks
 
-    features = encoder(rgb)
+    features = encoder(rgb, 12)
     torch.testing.assert_close(list(features[:3]), expected, atol=1e-3, rtol=0)
     # Beside a longer prompt, so that padding is shown to change nothing.
-    hints = PromptBatch.of([CropPrompt(box / SIDE), CropPrompt(box / SIDE, positives=np.full((3, 2), 0.5))], CPU)
-    logits, _, _ = MaskDecoder.from_sam(SAM.load())(Features.batch([features] * 2), hints)
-    torch.testing.assert_close(logits[0], expected_logits[0, 0, 0], atol=1e-2, rtol=0)
+    prompts = PromptBatch.of(
+        [CropPrompt(box / side), CropPrompt(box / side, positives=np.full((3, 2), 0.5))], side // 4, CPU
+    )
+    logits, _, _ = MaskDecoder.from_sam(SAM.load())(Features.batch([features] * 2), prompts)
+    torch.testing.assert_close(logits[0, 0], expected_logits[0, 0, 0], atol=1e-2, rtol=0)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="The 8-bit layers are for x86.")
 def test_without_bfloat16_the_encoder_is_8_bit_and_close(encoder, monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     rgb, quantised = data.astronaut()[:SIDE, :SIDE].copy(), ImageEncoder(CPU)
-    for found, exact in zip(quantised(rgb), encoder(rgb), strict=True):
+    for found, exact in zip(quantised(rgb, 12)[:4], encoder(rgb, 12)[:4], strict=True):
         assert 0 < (found - exact).norm() / exact.norm() < 0.2
-    assert all(level.isfinite().all() for level in quantised(np.zeros_like(rgb)))
+    assert all(level.isfinite().all() for level in quantised(np.zeros_like(rgb), 12))
 
 
 def test_the_encoder_comes_from_a_folder_offline(tmp_path, monkeypatch):
@@ -82,4 +85,4 @@ def test_the_shipped_weights_fit_the_wheel():
 def test_foreign_weights_are_refused_with_the_cause(tmp_path, metadata, message):
     save_file({"other": torch.ones(1)}, tmp_path / "weights.safetensors", metadata)
     with pytest.raises(PolysnapError, match=message):
-        load_weights(tmp_path / "weights.safetensors")
+        load_networks(tmp_path / "weights.safetensors")

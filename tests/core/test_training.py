@@ -17,7 +17,7 @@ from polysnap import PolysnapError
 from polysnap.datasets import Instance
 from polysnap.datasets.instance import rings_to_rle
 from polysnap.geometry.rings import pairwise_distances
-from polysnap.polygon_rnn.weights import SHIPPED
+from polysnap.nn.weights_file import SHIPPED
 from polysnap.training import annotator
 from polysnap.training.fine_tune import fine_tune, split_by_image
 from support.shapes import box_prompt, circle, disc, overlap, painted
@@ -47,11 +47,11 @@ def test_two_processes_train_weights_that_serve_and_a_run_resumes(coco, tmp_path
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
     arguments += ["--weights", str(SHIPPED)]
     subprocess.run([*torchrun, "--local-addr=127.0.0.1", "-m", "ls_backend", *arguments, "--minutes=0.03"], check=True)
-    before = torch.load(folder / "evidence.pt")
+    before = torch.load(folder / "mask.pt")
 
     assert CliRunner().invoke(app, [*arguments, f"--minutes={before['seconds'] / 50}"]).exit_code == 0
     curves = [json.loads(line) for line in (folder / "curves.jsonl").read_text().splitlines()]
-    assert [each["stage"] for each in curves[:3]] == ["evidence", "rnn", "evidence"]
+    assert [each["stage"] for each in curves[:3]] == ["mask", "rnn", "mask"]
     assert curves[0]["box"] > 0.9 and curves[0]["step"] == before["step"] < curves[2]["step"]
     truth = disc(180, 140, 60)
     trained = polysnap.load("polygon-rnn", folder / "weights.safetensors")
@@ -65,10 +65,10 @@ def test_a_run_from_nothing_starts_at_sams_own_answers(coco, tmp_path):
 
 @pytest.mark.parametrize("content", [b"", b"PK\x03\x04 cut off", b"not a checkpoint"])
 def test_a_damaged_checkpoint_is_named_and_kept(coco, tmp_path, content):
-    (tmp_path / "evidence.pt").write_bytes(content)
+    (tmp_path / "mask.pt").write_bytes(content)
     result = CliRunner().invoke(app, ["train", str(coco), "--out", str(tmp_path), "--minutes=0.001"])
-    assert result.exit_code == 1 and "evidence.pt is damaged" in result.output
-    assert (tmp_path / "evidence.pt").read_bytes() == content
+    assert result.exit_code == 1 and "mask.pt is damaged" in result.output
+    assert (tmp_path / "mask.pt").read_bytes() == content
 
 
 def test_a_folder_that_cannot_be_written_is_refused_before_training(coco):

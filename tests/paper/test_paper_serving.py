@@ -10,13 +10,13 @@ from polysnap import Box, Click, Drag, Frame, PolysnapError, Prompt
 from polysnap.geometry.crops import Crop
 from polysnap.geometry.rings import iou, is_simple, signed_area
 from polysnap.nn.runtime import mixed_precision
+from polysnap.nn.weights_file import SHIPPED, write_tensors
 from polysnap.paper.decoding import Pen
 from polysnap.paper.grid import CELLS, END, SIDE, crop_around, places, quantised
 from polysnap.paper.networks import RECIPE, PaperNetworks
 from polysnap.paper.provider import PaperProvider
 from polysnap.paper.repair import repaired
 from polysnap.paper.stage import PaperStage, QuickAdam
-from polysnap.polygon_rnn.weights import SHIPPED, write_tensors
 from polysnap.training.optimiser import WARM_UP_STEPS
 from support import wire
 from support.file_server import file_server

@@ -3,7 +3,7 @@ import pytest
 from skimage import data
 
 from polysnap import Frame
-from polysnap.rgbd.synthetic import Solid, plain, render
+from polysnap.training.rgbd.table_scenes import Solid, plain, render
 
 
 @pytest.fixture(scope="session")

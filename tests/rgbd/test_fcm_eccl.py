@@ -15,9 +15,9 @@ from polysnap.geometry.rings import iou
 from polysnap.rgbd.arrays import distance_inside
 from polysnap.rgbd.nearest import nearest_object
 from polysnap.rgbd.preparation import prepare
-from polysnap.rgbd.sensor import capture
-from polysnap.rgbd.synthetic import Solid, plain, random_scene, render
 from polysnap.rgbd.view import View
+from polysnap.training.rgbd.sensor import capture
+from polysnap.training.rgbd.table_scenes import Solid, plain, random_scene, render
 
 BOX, CAN, BALL, CAMOUFLAGED = range(4)
 provider = polysnap.load("fcm-eccl")

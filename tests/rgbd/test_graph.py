@@ -2,11 +2,20 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from polysnap import Mask
-from polysnap.rgbd.logistic import fit_logistic, probability, stack_cues
+from polysnap import Frame, Mask
+from polysnap.rgbd.logistic import (
+    Logistic,
+    fit_logistic,
+    read_coefficients,
+    shipped_coefficients,
+    stack_cues,
+    write_coefficients,
+)
 from polysnap.rgbd.merge_tree import MergeTree
 from polysnap.rgbd.superpixels import Superpixels
 from polysnap.rgbd.view import View
+from polysnap.training.rgbd import similarity_fit
+from polysnap.training.rgbd.frames import LabelledFrame
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
 
@@ -46,8 +55,17 @@ def test_a_view_holds_the_object_and_stays_in_the_frame(size, spans):
     assert view.cells_of(Mask(np.ones((view.height, view.width), bool), view.left, view.top)).all()
 
 
-def test_logistic_regression_learns_a_product_of_cues():
+def test_logistic_regression_learns_a_product_of_cues_and_finds_them_by_name(tmp_path):
     x, y = np.random.default_rng(0).uniform(0, 1, (2, 2000))
-    truth, cues = (x > 0.5) == (y > 0.5), stack_cues(x, y)
-    matrix = fit_logistic(cues, truth.astype(float), np.ones(2000), ridge=1e-6)
-    assert ((probability(matrix, cues) > 0.5) == truth).mean() > 0.97
+    truth, names = (x > 0.3) == (y > 0.5), ("x", "y")
+    matrix = fit_logistic(stack_cues({"x": x, "y": y}, names), truth.astype(float), np.ones(2000), ridge=1e-6)
+    write_coefficients({"both": Logistic(names, matrix)}, tmp_path / "fitted")
+    stored = read_coefficients(tmp_path / "fitted")["both"]
+    assert ((stored.probability({"unused": 1 - x, "y": y, "x": x}) > 0.5) == truth).mean() > 0.97
+
+
+def test_the_coefficients_can_be_fitted_again(table, frame):
+    masks = [table.owner == index for index in range(4)]
+    fitted = similarity_fit.fit([LabelledFrame(frame, masks)], [LabelledFrame(Frame(frame.rgb), masks)], scenes=2)
+    assert {"depth.border", "depth.first", "colour.box"} <= fitted.keys()
+    assert all(each.names == shipped_coefficients()[name].names for name, each in fitted.items())

@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 
 from polysnap.shapes import Points
 
-SIDE = 384
-"""Pixels across the encoder's input."""
-GRID = SIDE // 4
-"""Cells across the hints and the evidence."""
+GRID = 128
+"""Cells across a crop's mask logits."""
 
 CONTEXT, CONTEXT_PIXELS = 1.2, 12
 SCALES_PER_OCTAVE, POSITIONS_PER_SIDE = 3, 8
@@ -45,13 +43,24 @@ class Crop:
         corner = np.clip(np.round((low + high) / 2 / step) * step - side / 2, 0, frame_size - size).round()
         return Crop(*map(int, corner), *map(int, size))
 
+    @staticmethod
+    def spanning(points: Points) -> "Crop":
+        """The whole pixels that hold these points."""
+        low, high = np.floor(points.min(0) + 1e-6), np.ceil(points.max(0) - 1e-6)
+        return Crop(*map(int, low), *map(int, np.maximum(high - low, 1)))
+
+    @property
+    def corners(self) -> Points:
+        """The top left and the bottom right."""
+        return self.to_pixels(np.array([[0.0, 0.0], [1.0, 1.0]]))
+
     def to_unit(self, pixels: Points) -> Points:
         return (pixels - (self.left, self.top)) / (self.width, self.height)
 
     def to_pixels(self, unit: Points) -> Points:
         return unit * (self.width, self.height) + (self.left, self.top)
 
-    def cut(self, image: NDArray[Any], side: int = SIDE) -> NDArray[Any]:
+    def cut(self, image: NDArray[Any], side: int) -> NDArray[Any]:
         """This window of a frame-sized array, resized to a square."""
         window = image[self.top : self.top + self.height, self.left : self.left + self.width]
         if max(self.width, self.height) <= side:

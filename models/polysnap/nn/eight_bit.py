@@ -5,7 +5,7 @@ import platform
 import torch
 from torch import Tensor, nn
 
-from polysnap.nn.runtime import fast_dtype
+from polysnap.nn.runtime import fast_dtype, uses_avx512
 
 
 def is_faster(device: torch.device) -> bool:
@@ -28,7 +28,7 @@ class _Linear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         # Without VNNI, pairs of products are summed in 16 bits, which full weights would overflow.
-        levels = 127 if torch.cpu._is_vnni_supported() else 63
+        levels = 127 if uses_avx512() and torch.cpu._is_vnni_supported() else 63
         weight, self.bias = layer.weight.detach(), layer.bias.detach()
         self.scales = weight.abs().amax(1).clamp(min=1e-9) / levels
         self.zeros = torch.zeros(len(weight), dtype=torch.int64)

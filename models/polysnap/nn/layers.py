@@ -65,3 +65,11 @@ def channels_first(maps: Tensor) -> Tensor:
 
 def channels_last(maps: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1)
+
+
+def zero_conv(inputs: int, outputs: int) -> nn.Conv2d:
+    """A new branch's last layer, so that training starts from the answers that there were without it."""
+    conv = nn.Conv2d(inputs, outputs, 1)
+    for parameter in conv.parameters():
+        nn.init.zeros_(parameter)
+    return conv

@@ -37,12 +37,17 @@ def _fault(name: str) -> str | None:
     return None
 
 
+def uses_avx512() -> bool:
+    """False too where ATEN_CPU_CAPABILITY holds torch to older instructions than the processor has."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = device.type == "cpu" and uses_avx512() and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
 
 

@@ -9,13 +9,13 @@ from polysnap.geometry.crops import Crop
 from polysnap.geometry.outlines import polygon_to_mask
 from polysnap.geometry.rings import is_simple
 from polysnap.nn import runtime
+from polysnap.nn.weights_file import read_header, read_into
 from polysnap.options import DEFAULTS, Options
 from polysnap.paper.decoding import Pen, look
 from polysnap.paper.grid import crop_around, quantised
 from polysnap.paper.networks import RECIPE, ObjectFeatures, PaperNetworks
 from polysnap.paper.repair import repaired
 from polysnap.polygon_rnn.repair import is_nudge
-from polysnap.polygon_rnn.weights import read_into, recipe_of
 from polysnap.prompts import Box, Drag, Prompt
 from polysnap.shapes import Mask, Points, Polygon, as_ring
 
@@ -26,7 +26,7 @@ class PaperProvider:
     """The 2017 model. It takes boxes and drags, and no options. See `polysnap.Provider` for its methods."""
 
     def __init__(self, weights: Path) -> None:
-        if (recipe := recipe_of(weights)) != RECIPE:
+        if (recipe := read_header(weights).recipe) != RECIPE:
             raise PolysnapError(f"{weights} holds the {recipe} recipe's model. This needs the {RECIPE} recipe's.")
         self.networks = PaperNetworks(runtime.best_device()).requires_grad_(False)
         read_into(self.networks, weights)
@@ -47,7 +47,7 @@ class PaperProvider:
 
     def repair(self, frame: Frame, drag: Drag, options: Options = DEFAULTS) -> Polygon:
         if is_nudge(drag) and is_simple(drag.points):
-            return Polygon(drag.points)
+            return drag.unrepaired()
         crop = crop_around(drag.points, frame.size)
         pen = self._pen(frame, crop)
         return Polygon(repaired(drag, pen, crop), pen.confidence)

@@ -6,11 +6,11 @@ from pathlib import Path
 from polysnap.datasets import Instance
 from polysnap.errors import PolysnapError
 from polysnap.nn.pretrained import under
+from polysnap.nn.weights_file import write_tensors
 from polysnap.paper.examples import components
 from polysnap.paper.networks import RECIPE, PaperNetworks
 from polysnap.paper.stage import PaperStage, QuickStage
 from polysnap.paper.vgg import VGG
-from polysnap.polygon_rnn.weights import write_tensors
 from polysnap.training.loop import run_stage
 from polysnap.training.processes import is_leader, joined_run
 from polysnap.training.sampling import MIN_AREA, taught_and_held_out

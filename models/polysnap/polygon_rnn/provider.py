@@ -3,45 +3,53 @@ from dataclasses import replace
 import numpy as np
 
 from polysnap.frame import Frame
+from polysnap.geometry.borders import mask_beside, polygons_beside, true_neighbours
 from polysnap.geometry.crops import Crop
 from polysnap.geometry.rings import is_simple
 from polysnap.options import DEFAULTS, Options
 from polysnap.polygon_rnn import repair
 from polysnap.polygon_rnn.decoding import Decoder
-from polysnap.polygon_rnn.weights import Networks
+from polysnap.polygon_rnn.networks import Networks
 from polysnap.prompts import Drag, Prompt
 from polysnap.segmenter.image_encoder import shared_encoder
-from polysnap.segmenter.predictor import Adviser, MaskPrediction, MaskPredictor
+from polysnap.segmenter.inference import CropModel
+from polysnap.segmenter.prediction import MaskPrediction
+from polysnap.segmenter.predictor import DepthFusion, MaskPredictor
 from polysnap.shapes import Mask, Polygon
 
 
 class PolygonRnnProvider:
     """The learned model. See `polysnap.Provider` for its methods."""
 
-    def __init__(self, networks: Networks, adviser: Adviser | None = None) -> None:
+    def __init__(self, networks: Networks, depth: DepthFusion | None = None) -> None:
         self.networks = networks
-        self.observer = MaskPredictor(shared_encoder(next(networks.parameters()).device), networks.evidence, adviser)
+        self.model = CropModel(shared_encoder(next(networks.parameters()).device), networks.mask_network)
+        self.predictor = MaskPredictor(self.model, depth)
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
-        evidence = self.observer.observe(frame, prompt, options)
-        if evidence is None:
+        prompt = replace(prompt, neighbours=true_neighbours(prompt))
+        prediction = self.predictor.predict(frame, prompt, options)
+        if prediction is None:
             return []
         if prompt.box and not prompt.clicks:
             # A box says that something is there, so a faint object gets its likeliest outline.
-            evidence = replace(evidence, logits=evidence.logits + max(0, 1 - evidence.logits.max()))
-        return [Polygon(ring, evidence.score) for ring in self.decoder(frame, evidence, options).rings()]
+            prediction = replace(prediction, logits=prediction.logits + max(0, 1 - prediction.logits.max()))
+        parts = [Polygon(ring, prediction.score) for ring in self.decoder(frame, prediction, options).rings()]
+        return polygons_beside(parts, prompt.neighbours)
 
     def mask(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> Mask | None:
-        evidence = self.observer.observe(frame, prompt, options)
-        return evidence.mask() if evidence else None
+        prompt = replace(prompt, neighbours=true_neighbours(prompt))
+        prediction = self.predictor.predict(frame, prompt, options)
+        mask = prediction.mask() if prediction else None
+        return mask_beside(mask, prompt.neighbours, frame.size) if mask else None
 
     def repair(self, frame: Frame, drag: Drag, options: Options = DEFAULTS) -> Polygon:
         if repair.is_nudge(drag) and is_simple(drag.points):
-            return Polygon(drag.points)
+            return drag.unrepaired()
         crop = Crop.around(np.vstack([drag.points, drag.origin]), frame.size)
-        evidence = self.observer.look(frame, crop, repair.drag_hints(drag, crop), options)
-        return Polygon(repair.repaired(drag, self.decoder(frame, evidence, options)), evidence.score)
+        prediction = self.model.predict(frame, crop, repair.drag_prompt(drag, crop), drag.hypothesis)
+        prediction = self.predictor.settled(frame, prediction, options)
+        return Polygon(repair.repaired(drag, self.decoder(frame, prediction, options)), prediction.score)
 
-    def decoder(self, frame: Frame, evidence: MaskPrediction, options: Options) -> Decoder:
-        features = self.observer.encoder.features(frame, evidence.crop)
-        return Decoder(self.networks.rnn, features, evidence, options.detail)
+    def decoder(self, frame: Frame, prediction: MaskPrediction, options: Options) -> Decoder:
+        return Decoder(self.networks.rnn, self.model.features(frame, prediction.crop), prediction, options.detail)

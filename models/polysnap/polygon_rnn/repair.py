@@ -20,7 +20,7 @@ from polysnap.geometry.rings import (
 from polysnap.polygon_rnn.decoding import Decoder
 from polysnap.polygon_rnn.walk import Window
 from polysnap.prompts import Drag
-from polysnap.segmenter.predictor import MaskPrediction
+from polysnap.segmenter.prediction import MaskPrediction
 from polysnap.segmenter.prompt_encoder import CropPrompt, coverage
 from polysnap.shapes import Points
 
@@ -29,10 +29,10 @@ NUDGE_PIXELS, NUDGE_SHARE = 2.5, 0.02
 REACH = 25.0
 """How far along the outline a repair may go on each side, in lengths of the drag."""
 VERTEX_PRICE, LEAST_GAIN = 0.0002, 0.0001
-"""In IoU: what the evidence must promise for each vertex that a repair replaces, and for any repair at all."""
+"""In IoU: what the mask must promise for each vertex that a repair replaces, and for any repair at all."""
 LEAST_FAVOUR = 0.25
-"""How sure the evidence must be, from 0 to 1, of the area that changes hands. Below it, half the repairs harm."""
-AGREEING_RUN, AGREEING_CELLS = 3, 0.7
+"""How sure the mask must be, from 0 to 1, of the area that changes hands. Below it, half the repairs harm."""
+AGREEING_RUN, AGREEING_CELLS = 3, 0.9
 MAX_UNTANGLED = 12
 
 
@@ -50,7 +50,7 @@ def is_nudge(drag: Drag) -> bool:
     return drag_length(drag) <= min(NUDGE_PIXELS, NUDGE_SHARE * diagonal(drag.points))
 
 
-def drag_hints(drag: Drag, crop: Crop) -> CropPrompt:
+def drag_prompt(drag: Drag, crop: Crop) -> CropPrompt:
     pins = [*(index for index in drag.pinned if index != drag.index), drag.index]
     return CropPrompt(
         pins=crop.to_unit(drag.points[pins]),
@@ -60,16 +60,16 @@ def drag_hints(drag: Drag, crop: Crop) -> CropPrompt:
 
 
 class ExpectedIou:
-    """The IoU that the evidence expects from the area beside a path.
+    """The IoU that the mask expects from the area beside a path.
 
     By Green's theorem it is an integral along the path, so stretches are compared without drawing any mask.
     """
 
     SAMPLES = np.linspace(0, 1, 49)[1::2]
 
-    def __init__(self, evidence: MaskPrediction) -> None:
-        self.crop = evidence.crop
-        favour = np.tanh(evidence.logits / 2)
+    def __init__(self, prediction: MaskPrediction) -> None:
+        self.crop = prediction.crop
+        favour = np.tanh(prediction.logits / 2)
         self._object_cells = max(1, (favour + 1).sum() / 2)
         self._row_sums = np.pad(favour.cumsum(1), ((0, 0), (1, 0))) / self._object_cells
 
@@ -82,11 +82,11 @@ class ExpectedIou:
         starts, ends = self.crop.to_unit(starts) * GRID, self.crop.to_unit(ends) * GRID
         x, y = starts.T[..., None] + (ends - starts).T[..., None] * self.SAMPLES
         sums = map_coordinates(self._row_sums, [y - 0.5, x], order=1, mode="nearest", output=np.float64)
-        worth: NDArray[np.float64] = sums.mean(1) * (ends - starts)[:, 1]
-        return worth
+        expected: NDArray[np.float64] = sums.mean(1) * (ends - starts)[:, 1]
+        return expected
 
     def along(self, path: Points) -> NDArray[np.float64]:
-        """From the path's start to each of its points. Round a clockwise ring, the last is the ring's worth."""
+        """From the path's start to each of its points. Round a clockwise ring, the last is the ring's own."""
         return np.concatenate([[0], self.of_sides(path[:-1], path[1:]).cumsum()])
 
 
@@ -142,21 +142,23 @@ def _patches(drag: Drag, decoder: Decoder, free: list[int]) -> list[Patch]:
     boundary = resampled(closed(boundary), 2 * len(boundary))[:-1]
     boundary = closed(np.roll(boundary, -int(pairwise_distances(ring[:1], boundary).argmin()), axis=0))
     winding = 1 if signed_area(undragged(drag)) >= 0 else -1
-    worth, patches = ExpectedIou(decoder.evidence), []
+    expected, patches = ExpectedIou(decoder.prediction), []
     spare = len(ring) - 2
     for direction, free_count in zip((1, -1), free, strict=True):
         turn = direction * winding
         old = closed(ring)[::direction][: min(free_count, spare, 2 * len(ring) // 3) + 2]
-        path, replaced = _rejoin(old, boundary[::turn], turn, worth, REACH * drag_length(drag))
+        path, replaced = _rejoin(old, boundary[::turn], turn, expected, REACH * drag_length(drag))
         vertices = decoder.stretch(path, Window.around(np.vstack([boundary, path]), mirrored=turn < 0))
         before, after = old[: replaced + 2], np.vstack([old[0], vertices, old[replaced + 1]])
-        gain = turn * (worth.along(after)[-1] - worth.along(before)[-1]) - LEAST_FAVOUR * worth.at_stake(before, after)
+        gain = turn * (expected.along(after)[-1] - expected.along(before)[-1]) - LEAST_FAVOUR * expected.at_stake(
+            before, after
+        )
         patches.append(Patch(vertices, replaced, gain))
         spare -= replaced if gain > LEAST_GAIN else 0
     return patches
 
 
-def _rejoin(old: Points, boundary: Points, turn: int, worth: ExpectedIou, reach: float) -> tuple[Points, int]:
+def _rejoin(old: Points, boundary: Points, turn: int, expected: ExpectedIou, reach: float) -> tuple[Points, int]:
     """The path along the boundary to the old vertex that is best rejoined, and how many vertices it passes by.
 
     Both paths start at the moved vertex. `turn` is 1 if they run clockwise, else -1.
@@ -165,13 +167,15 @@ def _rejoin(old: Points, boundary: Points, turn: int, worth: ExpectedIou, reach:
     goals = old[1 : 2 + np.count_nonzero(distances_along(old)[1:-1] < reach)]
     exits = pairwise_distances(goals, boundary).argmin(1)
     # Where the outline has come back to the boundary the wrong stretch is over, though more vertices might fit closer.
-    agrees = np.hypot(*worth.crop.to_unit(goals).T - worth.crop.to_unit(boundary[exits]).T) * GRID < AGREEING_CELLS
+    agrees = (
+        np.hypot(*expected.crop.to_unit(goals).T - expected.crop.to_unit(boundary[exits]).T) * GRID < AGREEING_CELLS
+    )
     runs = np.flatnonzero(np.convolve(agrees, np.ones(AGREEING_RUN))[: len(goals)] == AGREEING_RUN)
     count = min([len(goals), *runs + 1])
     goals, exits = goals[:count], exits[:count]
-    by_boundary = worth.of_sides(old[:1], boundary[:1]) + worth.along(boundary)[exits]
-    by_boundary += worth.of_sides(boundary[exits], goals)
-    gains = turn * (by_boundary - worth.along(old)[1 : len(goals) + 1]) - VERTEX_PRICE * np.arange(len(goals))
+    by_boundary = expected.of_sides(old[:1], boundary[:1]) + expected.along(boundary)[exits]
+    by_boundary += expected.of_sides(boundary[exits], goals)
+    gains = turn * (by_boundary - expected.along(old)[1 : len(goals) + 1]) - VERTEX_PRICE * np.arange(len(goals))
     replaced = int(gains.argmax())
     return _bent(boundary[: exits[replaced] + 1], old[0], goals[replaced]), replaced
 

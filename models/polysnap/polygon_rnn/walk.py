@@ -1,4 +1,4 @@
-"""The constraint on decoding: each vertex lies further along the evidence's boundary than the last."""
+"""The constraint on decoding: each vertex lies further along the mask's boundary than the last."""
 
 from dataclasses import dataclass
 

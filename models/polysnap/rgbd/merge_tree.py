@@ -8,6 +8,12 @@ import numpy as np
 from polysnap.rgbd.arrays import Flags, Floats, Indices, length, squash
 from polysnap.rgbd.superpixels import Superpixels
 
+MERGE_CUES = tuple(
+    f"merge_{name}"
+    for name in ("strength", "size", "roundness", "rim_strength", "shared_rim", "balance", "colour_step")
+)
+"""The rows of `MergeTree.meeting`."""
+
 
 class Merge(NamedTuple):
     strength: float

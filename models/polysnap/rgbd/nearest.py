@@ -26,15 +26,15 @@ def nearest_object(frame: Frame, options: Options = DEFAULTS) -> Mask | None:
     similarity = prepare(frame, View.around(frame.size), options)
     if similarity.scene.surface is None:
         return None
-    looks, labels = similarity.looks, similarity.superpixels.labels
-    standing = (looks.support < 0.1) & (looks.hole < 0.5)
+    appearance, labels = similarity.appearance, similarity.superpixels.labels
+    standing = (appearance.support < 0.1) & (appearance.hole < 0.5)
     islands = similarity.superpixels.components(standing)
     untried = standing & (np.bincount(islands, similarity.superpixels.areas)[islands] >= MIN_SHARE * labels.size)
     nothing = Selection.of(np.zeros_like(standing))
     for _ in range(MAX_TRIALS):
         if not untried.any():
             break
-        tip = int(np.where(untried, looks.points[:, 2], np.inf).argmin())
+        tip = int(np.where(untried, appearance.points[:, 2], np.inf).argmin())
         part = grow(similarity, nothing, tip, True, options.similarity).chosen
         # The nearest point lies on an object's rim, and a click in the middle sees the object better.
         middle = labels.flat[distance_inside(np.pad((part & standing)[labels], 1))[1:-1, 1:-1].argmax()]

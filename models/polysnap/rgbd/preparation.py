@@ -15,7 +15,7 @@ CACHE_BYTES = 160 * 2**20
 
 def _size_of(similarity: Similarity) -> int:
     scene = similarity.scene
-    holders = [scene, scene.superpixels, similarity.looks, *([scene.surface] if scene.surface else [])]
+    holders = [scene, scene.superpixels, similarity.appearance, *([scene.surface] if scene.surface else [])]
     return sum(field.nbytes for holder in holders for field in vars(holder).values() if isinstance(field, np.ndarray))
 
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from polysnap.frame import Frame
+from polysnap.geometry.borders import mask_beside, polygons_beside, true_neighbours
 from polysnap.geometry.outlines import mask_to_polygons, polygon_to_mask
 from polysnap.options import DEFAULTS, Options
 from polysnap.prompts import Click, Drag, Prompt
@@ -20,31 +21,31 @@ from polysnap.shapes import Mask, Points, Polygon
 
 class FcmEcclProvider:
     def mask(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> Mask | None:
+        mask = self._segmented(frame, prompt, options)
+        return mask_beside(mask, true_neighbours(prompt), frame.size) if mask else None
+
+    @staticmethod
+    def _segmented(frame: Frame, prompt: Prompt, options: Options) -> Mask | None:
         # A box with no clicks redraws the object, whatever was there.
         shape = None if prompt.box and not prompt.clicks else prompt.previous
         previous = polygon_to_mask(shape, frame.size) if isinstance(shape, Polygon) else shape
         similarity = prepare(frame, View.around(frame.size, _extent(prompt, previous)), options)
         scene, labels = similarity.scene, similarity.superpixels.labels
         start = _start(similarity, prompt, previous, options)
-        if options.plain:
-            cells = _plain_cells(similarity, prompt, start.chosen[labels], options)
-            score = start.score
-        else:
-            selection = start
-            for click in prompt.clicks:
-                selection = apply_click(similarity, selection, click, options.similarity)
-            cells, score = selection.chosen.take(labels), selection.score
+        if not options.plain:
+            return _clicked(similarity, start, previous, prompt.clicks, options)
+        cells = _plain_cells(similarity, prompt, start.chosen[labels], options)
         if previous:
             return patch_mask(scene, previous, start.chosen[labels], cells, prompt.clicks)
-        return smooth_mask(scene, cells, prompt.clicks, score)
+        return smooth_mask(scene, cells, prompt.clicks, start.score)
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
         mask = self.mask(frame, prompt, options)
-        return mask_to_polygons(mask, options.detail) if mask else []
+        return polygons_beside(mask_to_polygons(mask, options.detail), true_neighbours(prompt)) if mask else []
 
     def repair(self, frame: Frame, drag: Drag, options: Options = DEFAULTS) -> Polygon:
         """The method has no notion of a vertex, so the ring stays as dragged."""
-        return Polygon(drag.points)
+        return drag.unrepaired()
 
 
 def _extent(prompt: Prompt, previous: Mask | None) -> Points | None:
@@ -63,6 +64,21 @@ def _start(similarity: Similarity, prompt: Prompt, previous: Mask | None, option
     if prompt.box and not options.plain:
         return select_box(similarity, prompt.box, options.similarity)
     return Selection.of(np.zeros(superpixels.count, np.bool_))
+
+
+def _clicked(
+    similarity: Similarity, selection: Selection, previous: Mask | None, clicks: tuple[Click, ...], options: Options
+) -> Mask | None:
+    """Each click patches the mask before it. Smoothing the whole again would move its edge everywhere."""
+    scene, labels = similarity.scene, similarity.superpixels.labels
+    mask = previous or smooth_mask(scene, selection.chosen[labels], (), selection.score)
+    for click in clicks:
+        before, selection = selection, apply_click(similarity, selection, click, options.similarity)
+        if mask:
+            mask = patch_mask(scene, mask, before.chosen[labels], selection.chosen[labels], [click])
+        else:
+            mask = smooth_mask(scene, selection.chosen[labels], [click], selection.score)
+    return mask
 
 
 def _plain_cells(similarity: Similarity, prompt: Prompt, start: Flags, options: Options) -> Flags:

@@ -1,28 +1,33 @@
 """What a click settles, whatever the network thinks."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from polysnap.geometry.crops import cells_at
-from polysnap.segmenter.prompt_encoder import CropPrompt, spots
+from polysnap.geometry.specks import specks
+from polysnap.segmenter.prediction import Logits, MaskPrediction
+from polysnap.segmenter.prompt_encoder import spots
 from polysnap.shapes import Points
 
-Logits = NDArray[np.float32]
-
-CLICKED_LOGIT, CLICK_RADIUS = 2, 4
+CLICKED_LOGIT, CLICK_RADIUS = 2, 0.04
 WIDEST_GAP = 0.3
 """Between the parts of one object, as a share of the square root of the clicked area."""
 
 
-def obeying_clicks(logits: Logits, hints: CropPrompt) -> Logits:
+def obeying_clicks(prediction: MaskPrediction) -> MaskPrediction:
     """The network can outvote a click, but to the annotator that is a click that did nothing."""
-    for points, sign in ((hints.positives, 1), (hints.negatives, -1)):
+    logits, prompt = prediction.logits, prediction.prompt
+    clicked = np.zeros(logits.shape, np.bool_)
+    for points, sign in ((prompt.positives, 1), (prompt.negatives, -1)):
+        clicked[cells_at(points)] = True
         for point in points:
             if (lack := CLICKED_LOGIT - sign * logits[cells_at(point)]) > 0:
                 logits = logits + spots(point[None], CLICK_RADIUS) * np.float32(sign * lack / 2)
-    is_clicked_afresh = len(hints.positives) and hints.box is None and hints.previous is None
-    return _without_lookalikes(logits, hints.positives) if is_clicked_afresh else logits
+    if len(prompt.positives) and prompt.box is None and prompt.previous is None:
+        logits = _without_lookalikes(logits, prompt.positives)
+    return replace(prediction, logits=np.where(specks(logits > 0, clicked), -logits, logits))
 
 
 def _without_lookalikes(logits: Logits, clicks: Points) -> Logits:

@@ -1,5 +1,7 @@
 """DINOv2 small, frozen. SAM's features show where things end; these show which patches are the same kind of thing."""
 
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -7,7 +9,7 @@ from torch.nn import functional as F
 from polysnap.nn.layers import attend, channels_first, channels_last, frozen
 from polysnap.nn.pretrained import under
 
-PATCHES, PATCH_SIDE = 16, 14
+PATCH_SIDE = 14
 WIDTH, HEADS, DEPTH = 384, 6, 12
 
 
@@ -46,16 +48,21 @@ class Dino(nn.Module):
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         super().__init__()
         embeddings = under("embeddings.", tensors)
-        summary_place, places = embeddings["position_embeddings"].tensor_split([1], dim=1)
-        places = F.interpolate(channels_first(places.unflatten(1, (37, 37))), size=PATCHES, mode="bicubic")
-        self.places = frozen(channels_last(places).flatten(1, 2) + embeddings["patch_embeddings.projection.bias"])
-        self.summary = frozen(embeddings["cls_token"] + summary_place)
+        summary_position, self._all_positions = embeddings["position_embeddings"].tensor_split([1], dim=1)
+        self._patch_bias = embeddings["patch_embeddings.projection.bias"]
+        self._positions = cache(self._position_embedding)
+        self.summary = frozen(embeddings["cls_token"] + summary_position)
         self.patches = frozen(embeddings["patch_embeddings.projection.weight"].flatten(1))
         self.blocks = nn.Sequential(*(_Block(under(f"encoder.layer.{n}.", tensors)) for n in range(DEPTH)))
         self.norm = _norm(under("layernorm.", tensors))
 
+    def _position_embedding(self, across: int) -> Tensor:
+        positions = F.interpolate(channels_first(self._all_positions.unflatten(1, (37, 37))), across, mode="bicubic")
+        return (channels_last(positions).flatten(1, 2) + self._patch_bias).to(self.patches)
+
     def forward(self, pixels: Tensor) -> Tensor:
-        """From (1, 3, PATCHES * PATCH_SIDE, the same) to (1, WIDTH, PATCHES, PATCHES)."""
-        patches = channels_last(F.pixel_unshuffle(pixels, PATCH_SIDE)).flatten(1, 2)
-        tokens = self.blocks(torch.cat([self.summary, F.linear(patches, self.patches) + self.places], dim=1))
-        return channels_first(self.norm(tokens[:, 1:]).unflatten(1, (PATCHES, PATCHES)))
+        """From (1, 3, across * PATCH_SIDE, the same) to (1, WIDTH, across, across)."""
+        across = pixels.shape[-1] // PATCH_SIDE
+        patches = F.linear(channels_last(F.pixel_unshuffle(pixels, PATCH_SIDE)).flatten(1, 2), self.patches)
+        tokens = self.blocks(torch.cat([self.summary, patches + self._positions(across)], dim=1))
+        return channels_first(self.norm(tokens[:, 1:]).unflatten(1, (across, across)))

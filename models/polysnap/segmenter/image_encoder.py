@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional as F
 
 from polysnap.cache import BoundedCache
 from polysnap.frame import Frame
@@ -17,23 +18,32 @@ from polysnap.nn import eight_bit
 from polysnap.nn.layers import channels_first
 from polysnap.nn.pretrained import DINO, SAM
 from polysnap.nn.runtime import fast_dtype
-from polysnap.segmenter.dino import PATCH_SIDE, PATCHES, Dino
+from polysnap.segmenter.dino import PATCH_SIDE, Dino
 from polysnap.segmenter.hiera import Hiera
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 CACHE_BYTES = 128 << 20
 
 
+class InputSize(NamedTuple):
+    """What a mask network was trained on: pixels across SAM's input, and patches across DINOv2's."""
+
+    side: int = 256
+    patches: int = 12
+
+
 class Features(NamedTuple):
     """Each is (batch, channels, height, width).
 
-    SAM's have 32 channels at stride 4, 64 at stride 8 and 256 at stride 16. DINOv2's have 384 at stride 24.
+    SAM's have 32 channels at stride 4, 64 at stride 8 and 256 at stride 16. DINOv2's have 384 for each patch.
+    `colours` is the standardised crop itself, at stride 2.
     """
 
     fine: Tensor
     middle: Tensor
     coarse: Tensor
     semantic: Tensor
+    colours: Tensor
 
     @staticmethod
     def batch(items: Sequence["Features"]) -> "Features":
@@ -51,19 +61,24 @@ class ImageEncoder:
             eight_bit.quantise(self.dino)
         self._cache = BoundedCache[Features](CACHE_BYTES, lambda levels: sum(level.nbytes for level in levels))
 
-    def features(self, frame: Frame, crop: Crop) -> Features:
-        return self._cache.get((frame.key, crop), lambda: self(crop.cut(frame.rgb)))
+    def features(self, frame: Frame, crop: Crop, size: InputSize, mirrored: bool = False) -> Features:
+        def encode() -> Features:
+            rgb = crop.cut(frame.rgb, size.side)
+            return self(np.ascontiguousarray(rgb[:, ::-1]) if mirrored else rgb, size.patches)
+
+        return self._cache.get((frame.key, crop, size, mirrored), encode)
 
     def pixels(self, rgb: NDArray[np.uint8]) -> Tensor:
         standard = (torch.from_numpy(rgb) / 255 - torch.tensor(IMAGENET_MEAN)) / torch.tensor(IMAGENET_DEVIATION)
         return channels_first(standard[None].to(self.device, self.dtype))
 
     @torch.no_grad()
-    def __call__(self, rgb: NDArray[np.uint8]) -> Features:
-        """The features of one (SIDE, SIDE, 3) crop, as a batch of one."""
-        small = np.asarray(cv2.resize(rgb, (PATCHES * PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
-        fine, middle, coarse = self.hiera(self.pixels(rgb))
-        return Features(fine, middle, coarse, self.dino(self.pixels(small)))
+    def __call__(self, rgb: NDArray[np.uint8], patches: int) -> Features:
+        """The features of one (side, side, 3) crop, as a batch of one."""
+        small = np.asarray(cv2.resize(rgb, (patches * PATCH_SIDE,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
+        pixels = self.pixels(rgb)
+        fine, middle, coarse = self.hiera(pixels)
+        return Features(fine, middle, coarse, self.dino(self.pixels(small)), F.avg_pool2d(pixels, 2))
 
 
 @cache

@@ -1,6 +1,6 @@
-"""Everything that the annotator has said of an object, as the evidence network takes it: maps and tokens."""
+"""Everything that the annotator has said of an object, as the mask network takes it: maps and tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -11,19 +11,34 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from polysnap.geometry.crops import GRID, SIDE
+from polysnap.geometry.crops import GRID, Crop
 from polysnap.geometry.outlines import rasterise
+from polysnap.geometry.warping import pixels_in, warped
 from polysnap.nn.layers import channels_first
-from polysnap.shapes import Points
+from polysnap.shapes import Points, Shape
 
 Coverage = NDArray[np.float32]
 """(GRID, GRID): the share of each cell that a shape covers."""
 
-MAP_COUNT = 8
+OVERSAMPLING = 3
 MAX_POINT_TOKENS = 10
 """Of each of clicks and pins. Older ones still show in the maps."""
-SHARP, WIDE = 1.5, 8.0
-"""Radii, in cells, of the spots that mark points."""
+SHARP, WIDE = 1 / 64, 1 / 12
+"""Radii of the spots that mark points, as shares of the crop."""
+
+
+class Map(IntEnum):
+    """The channels of the dense prompt."""
+
+    BOX = 0
+    POSITIVES = 1
+    NEGATIVES = 2
+    PINS = 3
+    NEWEST_PIN = 4
+    AROUND_NEWEST_PIN = 5
+    PREVIOUS = 6
+    SWEPT = 7
+    NEIGHBOURS = 8
 
 
 class Token(IntEnum):
@@ -54,26 +69,39 @@ class CropPrompt:
     pins: Points = field(default_factory=_no_points)
     previous: Coverage | None = None
     undragged: Coverage | None = None
+    neighbours: Coverage | None = None
 
-    @property
-    def is_first(self) -> bool:
-        """Whether nothing is being corrected, and nothing was clicked."""
-        return self.previous is None and not len(self.positives) + len(self.negatives)
+    def moved(self, source: Crop, target: Crop) -> "CropPrompt":
+        return self._mapped(
+            lambda unit: target.to_unit(source.to_pixels(unit)), lambda cells: warped(cells, source, target, GRID, 0)
+        )
 
-    def maps(self) -> NDArray[np.float32]:
-        """(GRID, GRID, MAP_COUNT)"""
-        blank = np.zeros((GRID, GRID), np.float32)
-        layers = [
-            blank if self.box is None else 2 * coverage(self.box) - 1,
-            spots(self.positives, SHARP),
-            spots(self.negatives, SHARP),
-            spots(self.pins, SHARP),
-            spots(self.pins[-1:], SHARP),
-            spots(self.pins[-1:], WIDE),
-            blank if self.previous is None else 2 * self.previous - 1,
-            blank if self.previous is None or self.undragged is None else 2 * (self.previous - self.undragged),
-        ]
-        return np.stack(layers, axis=-1)
+    def mirrored(self) -> "CropPrompt":
+        return self._mapped(lambda unit: unit * (-1, 1) + (1, 0), lambda cells: np.ascontiguousarray(cells[:, ::-1]))
+
+    def _mapped(self, points: Callable[[Points], Points], cells: Callable[[Coverage], Coverage]) -> "CropPrompt":
+        box = None if self.box is None else points(self.box)
+        covered = (None if each is None else cells(each) for each in (self.previous, self.undragged, self.neighbours))
+        return CropPrompt(box, points(self.positives), points(self.negatives), points(self.pins), *covered)
+
+    def maps(self, side: int) -> NDArray[np.float32]:
+        """(side, side, len(Map))"""
+        maps = np.zeros((side, side, len(Map)), np.float32)
+        marks = {Map.POSITIVES: self.positives, Map.NEGATIVES: self.negatives, Map.PINS: self.pins}
+        for channel, points in (marks | {Map.NEWEST_PIN: self.pins[-1:]}).items():
+            if len(points):
+                maps[..., channel] = spots(points, SHARP, side)
+        if len(self.pins):
+            maps[..., Map.AROUND_NEWEST_PIN] = spots(self.pins[-1:], WIDE, side)
+        if self.box is not None:
+            maps[..., Map.BOX] = 2 * coverage(self.box, side) - 1
+        if self.previous is not None:
+            maps[..., Map.PREVIOUS] = 2 * _resized(self.previous, side) - 1
+            if self.undragged is not None:
+                maps[..., Map.SWEPT] = 2 * _resized(self.previous - self.undragged, side)
+        if self.neighbours is not None:
+            maps[..., Map.NEIGHBOURS] = 2 * _resized(self.neighbours, side)
+        return maps
 
     def tokens(self) -> list[tuple[float, float, Token]]:
         tokens = [(x, y, Token.POSITIVE) for x, y in self.positives[-MAX_POINT_TOKENS:]]
@@ -90,33 +118,41 @@ class CropPrompt:
 
 
 class PromptBatch(NamedTuple):
-    """`maps` is (batch, MAP_COUNT, GRID, GRID), `points` (batch, tokens, 2), and `kinds` is -1 where it is padded."""
+    """`maps` is (batch, len(Map), side, side), `points` (batch, tokens, 2), and `kinds` is -1 where it is padded."""
 
     maps: Tensor
     points: Tensor
     kinds: Tensor
 
     @staticmethod
-    def of(hints: Sequence[CropPrompt], device: torch.device) -> "PromptBatch":
-        maps = torch.from_numpy(np.stack([each.maps() for each in hints])).to(device)
-        tokens = [torch.from_numpy(np.array(each.tokens(), np.float32)) for each in hints]
+    def of(prompts: Sequence[CropPrompt], side: int, device: torch.device) -> "PromptBatch":
+        maps = torch.from_numpy(np.stack([each.maps(side) for each in prompts])).to(device)
+        tokens = [torch.from_numpy(np.array(each.tokens(), np.float32)) for each in prompts]
         padded = torch.nn.utils.rnn.pad_sequence(tokens, batch_first=True, padding_value=-1).to(device)
         return PromptBatch(channels_first(maps), padded[..., :2], padded[..., 2].long())
 
 
-def coverage(unit_ring: Points) -> Coverage:
-    return shrunk(rasterise(unit_ring * SIDE, SIDE, SIDE))
+def coverage(unit_ring: Points, side: int = GRID) -> Coverage:
+    fine = OVERSAMPLING * side
+    return mask_coverage(rasterise(unit_ring * fine, fine, fine), side)
 
 
-def shrunk(mask: NDArray[np.bool_]) -> Coverage:
-    """The coverage of a mask that spans the crop."""
-    levels = cv2.resize(mask.view(np.uint8) * np.uint8(255), (GRID, GRID), interpolation=cv2.INTER_AREA)
-    return levels.astype(np.float32) / np.float32(255)
+def shape_coverage(shape: Shape, crop: Crop) -> Coverage:
+    return mask_coverage(pixels_in(shape, crop, OVERSAMPLING * GRID))
+
+
+def mask_coverage(mask: NDArray[np.bool_], side: int = GRID) -> Coverage:
+    """Of a mask that spans the crop."""
+    return _resized(mask.view(np.uint8) * np.uint8(255), side) / np.float32(255)
+
+
+def _resized(values: NDArray[np.float32 | np.uint8], side: int) -> Coverage:
+    return np.asarray(cv2.resize(values, (side, side), interpolation=cv2.INTER_AREA), np.float32)
 
 
 def spots(points: Points, radius: float, side: int = GRID) -> NDArray[np.float32]:
-    """A square map that rises to 2 at each of the points, which are in unit coordinates."""
-    offsets = np.arange(side) + 0.5 - points[..., None] * side
+    """A square map that rises to 2 at each of the points. They and the radius are in unit coordinates."""
+    offsets = (np.arange(side) + 0.5) / side - points[..., None]
     across, down = np.exp(-0.5 * np.minimum((offsets / radius) ** 2, 60)).astype(np.float32).transpose(1, 0, 2)
     heights: NDArray[np.float32] = 2 * np.minimum(down.T @ across, 1)
     return heights

@@ -39,17 +39,17 @@ class _Block(nn.Module):
         self.layer_norm1, self.layer_norm2, self.layer_norm3, self.layer_norm4 = (nn.LayerNorm(WIDTH) for _ in range(4))
 
     def forward(
-        self, tokens: Tensor, cells: Tensor, prompts: Tensor, places: Tensor, padding: Tensor
+        self, tokens: Tensor, cells: Tensor, prompts: Tensor, positions: Tensor, padding: Tensor
     ) -> tuple[Tensor, Tensor]:
         if self.is_first:
             tokens = self.self_attn(tokens, tokens, tokens, padding)
         else:
             tokens = tokens + self.self_attn(tokens + prompts, tokens + prompts, tokens, padding)
         tokens = self.layer_norm1(tokens)
-        placed = cells + places
-        tokens = self.layer_norm2(tokens + self.cross_attn_token_to_image(tokens + prompts, placed, cells))
+        keys = cells + positions
+        tokens = self.layer_norm2(tokens + self.cross_attn_token_to_image(tokens + prompts, keys, cells))
         tokens = self.layer_norm3(tokens + self.mlp(tokens))
-        cells = self.layer_norm4(cells + self.cross_attn_image_to_token(placed, tokens + prompts, tokens, padding))
+        cells = self.layer_norm4(cells + self.cross_attn_image_to_token(keys, tokens + prompts, tokens, padding))
         return tokens, cells
 
 
@@ -60,10 +60,10 @@ class TwoWayTransformer(nn.Module):
         self.final_attn_token_to_image = _Attention()
         self.layer_norm_final_attn = nn.LayerNorm(WIDTH)
 
-    def forward(self, prompts: Tensor, cells: Tensor, places: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, prompts: Tensor, cells: Tensor, positions: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
         """`prompts` and `cells` are (batch, count, WIDTH). `padding` is added to each prompt's attention scores."""
         tokens = prompts
         for layer in self.layers:
-            tokens, cells = layer(tokens, cells, prompts, places, padding)
-        tokens = tokens + self.final_attn_token_to_image(tokens + prompts, cells + places, cells)
+            tokens, cells = layer(tokens, cells, prompts, positions, padding)
+        tokens = tokens + self.final_attn_token_to_image(tokens + prompts, cells + positions, cells)
         return self.layer_norm_final_attn(tokens), cells

@@ -1,1 +1,1 @@
-"""Training of the evidence network and the recurrent decoder."""
+"""Training of the mask network and the recurrent decoder."""

@@ -1,29 +1,45 @@
 """Random changes to a photo and its mask."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from polysnap.geometry.crops import Crop
+
 Image = NDArray[np.uint8]
 
 
-def moved(rgb: Image, levels: Image, random: Generator) -> tuple[Image, Image]:
-    """Flips, turns, stretches and shrinks both alike. `levels` is the mask from 0 to 255."""
-    layers = np.dstack([rgb, levels])
-    if random.random() < 0.5:
-        layers = layers[:, ::-1]
-    if random.random() < 0.08:
-        layers = np.rot90(layers, int(random.integers(1, 4)))
-    layers = np.ascontiguousarray(layers)
-    if random.random() < 0.25:
-        height, width = layers.shape[:2]
-        turn = cv2.getRotationMatrix2D((width / 2, height / 2), random.uniform(-20, 20), 1)
-        layers = np.asarray(cv2.warpAffine(layers, turn, (width, height), flags=cv2.INTER_CUBIC))
-    if random.random() < 0.4:
-        across, down = np.exp(random.uniform(-0.2, 0.2, 2)) * random.uniform(0.6, 1)
-        layers = np.asarray(cv2.resize(layers, None, fx=across, fy=down, interpolation=cv2.INTER_CUBIC))
-    return np.ascontiguousarray(layers[..., :3]), np.ascontiguousarray(layers[..., 3])
+@dataclass(frozen=True)
+class Motion:
+    """A flip, turn and stretch of a picture, into one of `size` (width, height). `matrix` is (2, 3)."""
+
+    matrix: NDArray[np.float64]
+    size: tuple[int, int]
+
+    @staticmethod
+    def random(shape: tuple[int, ...], random: Generator) -> "Motion":
+        linear = np.diag([random.choice([-1.0, 1.0]), 1])
+        if random.random() < 0.12:
+            linear = np.linalg.matrix_power(np.array([[0, 1], [-1, 0]]), int(random.integers(1, 4))) @ linear
+        if random.random() < 0.4:
+            linear = np.diag(np.exp(random.uniform(-0.2, 0.2, 2)) * random.uniform(0.6, 1)) @ linear
+        size = np.ceil(np.abs(linear) @ shape[::-1])
+        if random.random() < 0.25:
+            linear = np.asarray(cv2.getRotationMatrix2D((0, 0), random.uniform(-20, 20), 1))[:, :2] @ linear
+        shift = (size - 1) / 2 - linear @ (np.array(shape[::-1]) - 1) / 2
+        return Motion(np.column_stack([linear, shift]), (int(size[0]), int(size[1])))
+
+    def applied(self, image: Image, window: Crop | None = None) -> Image:
+        window = window or Crop(0, 0, *self.size)
+        matrix = self.matrix - np.array([[0, 0, window.left], [0, 0, window.top]])
+        return np.asarray(cv2.warpAffine(image, matrix, (window.width, window.height)), np.uint8)
+
+    def cut(self, image: Image, crop: Crop, side: int) -> Image:
+        """As `crop.cut` of the moved picture, without moving all of it."""
+        return Crop(0, 0, crop.width, crop.height).cut(self.applied(image, crop), side)
 
 
 def recoloured(rgb: Image, random: Generator) -> Image:

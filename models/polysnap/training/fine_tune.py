@@ -10,7 +10,7 @@ import numpy as np
 from polysnap.datasets import Instance
 from polysnap.errors import PolysnapError
 from polysnap.nn import runtime
-from polysnap.polygon_rnn.weights import load_weights, write_tensors
+from polysnap.polygon_rnn.networks import load_networks
 from polysnap.segmenter.image_encoder import shared_encoder
 from polysnap.training.examples import MIN_TRUTH_PIXELS, DataMix, ExamplePool
 from polysnap.training.loop import take_steps
@@ -20,7 +20,7 @@ HELD_OUT_SHARE, MOST_HELD_OUT, FEWEST_OBJECTS = 0.2, 60, 5
 LEAST_GAIN = 0.002
 """In IoU. Less is chance, or not worth a new version."""
 PACE = 0.5
-DIET = DataMix(synthetic_share=0.0, rounds_per_crop=3)
+MIX = DataMix(synthetic=0, unions=0, cut_short=0, rounds_per_crop=3)
 """So few objects are soon learnt by heart. At twelve rounds a crop, little more than half as many drags are saved."""
 
 
@@ -42,13 +42,13 @@ def fine_tune(instances: Sequence[Instance], base: Path | None, out: Path, minut
     """Writes the new weights to `out`, better or not."""
     taught, held_out = split_by_image([each for each in instances if each.area >= MIN_TRUTH_PIXELS])
     device, random = runtime.best_device(), np.random.default_rng(seed)
-    networks = load_weights(base).placed(device)
-    pool = ExamplePool(taught, shared_encoder(device), DIET, random)
+    networks = load_networks(base).placed(device)
+    pool = ExamplePool(taught, shared_encoder(device), networks.mask_network.size, MIX, random)
     examples = [pool.plain_example(each) for each in held_out[:: 1 + (len(held_out) - 1) // MOST_HELD_OUT]]
-    stage = MaskStage(networks.evidence, pool, examples, PACE)
+    stage = MaskStage(networks.mask_network, pool, examples, PACE)
     before = stage.box_iou()
     take_steps(stage, stage.optimiser(), 60 * minutes)
-    write_tensors(networks, out)
+    networks.save(out)
     return Comparison(before, stage.box_iou(), len(taught), len(examples))
 
 

@@ -1,4 +1,4 @@
-"""Teaches the recurrent decoder where vertices belong on the outlines that the evidence network draws.
+"""Teaches the recurrent decoder where vertices belong on the outlines that the mask network draws.
 
 The target at each step is not one drawn vertex, which is arbitrary along a smooth edge. It favours each cell by how
 cheap the best whole polygon through that cell is, so it is also right after an earlier step has gone astray.
@@ -22,15 +22,16 @@ from polysnap.geometry.rings import diagonal, iou
 from polysnap.nn.layers import channels_first
 from polysnap.nn.runtime import mixed_precision
 from polysnap.polygon_rnn.decoding import Decoder
+from polysnap.polygon_rnn.networks import Networks
 from polysnap.polygon_rnn.rnn import CELLS, END
 from polysnap.polygon_rnn.walk import Walk, Window
-from polysnap.polygon_rnn.weights import Networks
 from polysnap.segmenter.image_encoder import Features
-from polysnap.segmenter.predictor import MaskPrediction
+from polysnap.segmenter.prediction import MaskPrediction
 from polysnap.segmenter.prompt_encoder import CropPrompt
 from polysnap.shapes import Points
+from polysnap.training import annotator
 from polysnap.training.episodes import Round
-from polysnap.training.examples import TRUTH_SIDE, Example, ExamplePool
+from polysnap.training.examples import Example, ExamplePool
 from polysnap.training.mask_stage import answer
 from polysnap.training.optimiser import MuonAndAdam
 
@@ -40,11 +41,11 @@ TEMPERATURE = 0.2
 SMOOTHING = 0.05
 """The share of each target that is spread over the cells within two of it."""
 STRETCH_SHARE = 0.5
-"""How often a lesson is a stretch between two points, as after a drag, and not a whole ring."""
+"""How often a sample is a stretch between two points, as after a drag, and not a whole ring."""
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Sample:
     features: Features
     logits: Tensor
     window: NDArray[np.float32]
@@ -58,16 +59,16 @@ class RnnStage:
     name = "rnn"
 
     def __init__(self, networks: Networks, pool: ExamplePool, held_out: Sequence[Example]) -> None:
-        self.network, self.evidence, self.pool, self.held_out = networks.rnn, networks.evidence, pool, held_out
+        self.network, self.mask_network, self.pool, self.held_out = networks.rnn, networks.mask_network, pool, held_out
 
     def optimiser(self) -> MuonAndAdam:
         return MuonAndAdam(self.network, lambda _: 5e-3)
 
-    @torch.no_grad()
     def _logits(self, example: Example) -> Tensor:
-        return answer(self.evidence, [Round(example, CropPrompt(box=example.box))])[0]
+        box = example.box if example.box is not None else annotator.draw_box(example.mask, 0, self.pool.random) / GRID
+        return answer(self.mask_network, Round(example, CropPrompt(box)))[None]
 
-    def _lesson(self) -> Lesson:
+    def _sample(self) -> Sample:
         random = self.pool.random
         parts: list[Points] = []
         while not parts:
@@ -89,41 +90,41 @@ class RnnStage:
         cells = window.cells(ring.points)
         boundary, corners = (np.isin(np.arange(END), marked) for marked in (cells, cells[vertices]))
         maps, targets = _steps(track, window, random)
-        return Lesson(example.features, logits, window.within(example.crop), boundary, corners, maps, targets)
+        return Sample(example.features, logits, window.within(example.crop), boundary, corners, maps, targets)
 
     def loss(self) -> Tensor:
         self.pool.refresh(BATCH / 8)  # It is too small to learn crops by heart.
-        lessons = sorted((self._lesson() for _ in range(BATCH)), key=lambda lesson: -len(lesson.maps))
-        logits = torch.cat([lesson.logits for lesson in lessons])
+        samples = sorted((self._sample() for _ in range(BATCH)), key=lambda sample: -len(sample.maps))
+        logits = torch.cat([sample.logits for sample in samples])
 
         def batch(arrays: Sequence[NDArray[Any]]) -> Tensor:
             return torch.from_numpy(np.stack(arrays)).to(logits)
 
         losses = []
         with mixed_precision(logits.device):
-            features = Features.batch([lesson.features for lesson in lessons])
-            sight = self.network.look(features, logits, batch([lesson.window for lesson in lessons]))
-            state = self.network.start(sight.gates)
-            for step in range(len(lessons[0].maps)):
-                going = [lesson for lesson in lessons if step < len(lesson.maps)]
+            features = Features.batch([sample.features for sample in samples])
+            seen = self.network.object_features(features, logits, batch([sample.window for sample in samples]))
+            state = self.network.start(seen.gates)
+            for step in range(len(samples[0].maps)):
+                going = [sample for sample in samples if step < len(sample.maps)]
                 first, second, third, fourth = (layer[: len(going)] for layer in state)
-                maps = channels_first(batch([lesson.maps[step] for lesson in going]))
-                choice, state = self.network.step(sight.gates[: len(going)], maps, (first, second, third, fourth))
-                targets = _smoothed(batch([lesson.targets[step] for lesson in going]))
+                maps = channels_first(batch([sample.maps[step] for sample in going]))
+                choice, state = self.network.step(seen.gates[: len(going)], maps, (first, second, third, fourth))
+                targets = _smoothed(batch([sample.targets[step] for sample in going]))
                 losses.append(F.cross_entropy(choice, targets, reduction="none"))
-        boundary = F.binary_cross_entropy_with_logits(sight.boundary, batch([each.boundary for each in lessons]))
-        vertices = F.binary_cross_entropy_with_logits(sight.vertices, batch([each.vertices for each in lessons]))
+        boundary = F.binary_cross_entropy_with_logits(seen.boundary, batch([each.boundary for each in samples]))
+        vertices = F.binary_cross_entropy_with_logits(seen.vertices, batch([each.vertices for each in samples]))
         return torch.cat(losses).mean() + boundary + 5 * vertices
 
     def validate(self) -> dict[str, float]:
         """The served polygons' mean IoU and vertex count."""
         ious, counts = [], []
         for example in self.held_out:
-            evidence = MaskPrediction(example.crop, CropPrompt(), self._logits(example)[0].cpu().numpy(), 1.0)
-            rings = Decoder(self.network, example.features, evidence, 1.0).rings()
+            prediction = MaskPrediction(example.crop, CropPrompt(), self._logits(example)[0].cpu().numpy(), 1.0)
+            rings = Decoder(self.network, example.features, prediction, 1.0).rings()
             mask = np.zeros_like(example.mask)
             for ring in rings:
-                mask |= rasterise(example.crop.to_unit(ring) * TRUTH_SIDE, TRUTH_SIDE, TRUTH_SIDE)
+                mask |= rasterise(example.crop.to_unit(ring) * GRID, GRID, GRID)
             ious.append(iou(mask, example.mask))
             counts.append(sum(map(len, rings)))
         return {"polygon": float(np.mean(ious)), "vertices": float(np.mean(counts))}

@@ -1,14 +1,13 @@
 """From outlined objects to a weights file."""
 
-import copy
 from collections.abc import Sequence
 from pathlib import Path
 
 from polysnap.datasets import Instance
 from polysnap.nn.pretrained import SAM
-from polysnap.polygon_rnn.weights import Networks, load_weights, write_tensors
-from polysnap.segmenter.image_encoder import ImageEncoder
-from polysnap.segmenter.mask_network import MaskDecoder
+from polysnap.polygon_rnn.networks import Networks, load_networks
+from polysnap.segmenter.image_encoder import ImageEncoder, InputSize
+from polysnap.segmenter.mask_decoder import MaskDecoder
 from polysnap.training.examples import DataMix, ExamplePool
 from polysnap.training.loop import run_stage
 from polysnap.training.mask_stage import MaskStage
@@ -16,9 +15,9 @@ from polysnap.training.processes import is_leader, joined_run
 from polysnap.training.rnn_stage import RnnStage
 from polysnap.training.sampling import taught_and_held_out
 
-RNN_SHARE = 0.06
-"""Of the time. The evidence network gets the rest."""
-PACE_FROM_WEIGHTS = 0.5
+RNN_SHARE = 0.03
+"""Of the time. The mask network gets the rest."""
+PACE_FROM_WEIGHTS = 0.7
 
 
 def train(
@@ -28,13 +27,14 @@ def train(
     taught, held_out = taught_and_held_out(instances)
     weights = folder / "weights.safetensors"
     with joined_run(folder, seed) as (device, random):
-        teacher = MaskDecoder.from_sam(SAM.load()).to(device)
-        networks = (load_weights(start) if start else Networks(copy.deepcopy(teacher))).placed(device)
-        pool = ExamplePool(taught, ImageEncoder(device), DataMix(teacher), random)
+        size = InputSize()
+        networks = (load_networks(start) if start else Networks(MaskDecoder.from_sam(SAM.load()), size)).placed(device)
+        networks.mask_network.size = size
+        pool = ExamplePool(taught, ImageEncoder(device), size, DataMix(), random)
         examples = [pool.plain_example(each) for each in held_out if is_leader()]
-        evidence = MaskStage(networks.evidence, pool, examples, PACE_FROM_WEIGHTS if start else 1)
-        run_stage(evidence, (1 - RNN_SHARE) * minutes, folder)
+        masks = MaskStage(networks.mask_network, pool, examples, PACE_FROM_WEIGHTS if start else 1)
+        run_stage(masks, (1 - RNN_SHARE) * minutes, folder)
         run_stage(RnnStage(networks, pool, examples), RNN_SHARE * minutes, folder)
         if is_leader():
-            write_tensors(networks, weights)
+            networks.save(weights)
     return weights

@@ -24,8 +24,10 @@ def taught_and_held_out(instances: Sequence[Instance]) -> tuple[list[Instance], 
 
 
 def sampling_weights(instances: Sequence[Instance]) -> NDArray[np.float64]:
-    """Damps common classes and tiny objects."""
-    counts = Counter(instance.category for instance in instances)
-    weights = np.array([max(counts[i.category], 60) ** -0.3 * min(1, i.area / FULL_WEIGHT_AREA) for i in instances])
+    """Damps crowded images and tiny objects. Masks count double, since drawn polygons miss the fine edge."""
+    crowds = Counter(instance.image for instance in instances)
+    weights = np.array(
+        [crowds[i.image] ** -0.5 * min(1, i.area / FULL_WEIGHT_AREA) * (1 if i.rings else 2) for i in instances]
+    )
     weights /= weights.sum()
     return weights

@@ -11,13 +11,14 @@ from shapely import affinity
 
 from polysnap.geometry.outlines import rasterise
 from polysnap.training.augment import Image
+from polysnap.training.scenes import Scene
 
 Levels = NDArray[np.float32]
 OVERSAMPLING = 3
 
 
-def scene(random: Generator, photo: Callable[[], Image]) -> tuple[Image, Image]:
-    """A picture of alike objects that may touch and overlap, and the visible part of the middle one from 0 to 255."""
+def scene(random: Generator, photo: Callable[[], Image]) -> Scene:
+    """Alike objects that may touch and overlap, with the visible part of each. The middle one is the target."""
     radius = np.exp(random.uniform(np.log(9), np.log(130)))
     side = round(radius * 3.6) + 16
     family = _FAMILIES[random.choice(len(_FAMILIES), p=_SHARES)]
@@ -33,7 +34,7 @@ def scene(random: Generator, photo: Callable[[], Image]) -> tuple[Image, Image]:
     picture = _patch(photo(), side, random) if random.random() < 0.35 else surface(backdrop)
     neighbours = random.integers(0, 3 if textured else 7)
     target_turn = neighbours if random.random() < 0.6 else random.integers(neighbours + 1)
-    visible = np.zeros((side, side), np.float32)
+    visible: list[Levels] = []
     for turn in range(neighbours + 1):
         offset = 0 if turn == target_turn else random.uniform(1.3, 2.4) * np.exp(2j * np.pi * random.random())
         scale = radius * random.uniform(0.8, 1.1)
@@ -47,8 +48,9 @@ def scene(random: Generator, photo: Callable[[], Image]) -> tuple[Image, Image]:
             rim = 1 - cv2.GaussianBlur(alpha, (0, 0), min(6, radius * random.uniform(0.05, 0.25)))
             paint += (backdrop - paint) * (random.uniform(0, 0.7) * rim)[..., None]
         picture += (paint - picture) * alpha[..., None]
-        visible = alpha if turn == target_turn else visible * (1 - alpha)
-    return _photographed(picture, random), (visible * 255).astype(np.uint8)
+        visible = [*(each * (1 - alpha) for each in visible), alpha]
+    masks = [(each * 255).astype(np.uint8) for each in visible]
+    return Scene(_photographed(picture, random), masks.pop(target_turn), masks, is_precise=True)
 
 
 def _blob(random: Generator) -> shapely.Polygon:

@@ -1,33 +1,29 @@
-"""Fit the coefficients with which `fcm-eccl` weighs its cues.
+"""Fits the coefficients with which `fcm-eccl` weighs its cues."""
 
-python benchmarks/rgbd_fit.py RGBD_SET PHOTO_SET
-"""
-
-import argparse
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
 
 import numpy as np
-from rgbd_sets import Example, coco_examples, synthetic_example
-from safetensors.numpy import save
 
-from polysnap import Box, Frame, Mask, Options
+from polysnap.frame import Frame
 from polysnap.geometry.rings import iou
+from polysnap.options import Options
+from polysnap.prompts import Box
 from polysnap.rgbd.arrays import Flags, Floats
 from polysnap.rgbd.eccl import Selection, click_cues, grow, places_in_box
-from polysnap.rgbd.logistic import COEFFICIENTS_FILE, fit_logistic
+from polysnap.rgbd.logistic import Logistic, fit_logistic, stack_cues
 from polysnap.rgbd.regions import border_cues, describe
 from polysnap.rgbd.scene import Scene, prepare_scene
 from polysnap.rgbd.similarity import Cues, Similarity
 from polysnap.rgbd.view import View
+from polysnap.shapes import Mask
 from polysnap.training import annotator
+from polysnap.training.rgbd.frames import LabelledFrame, table_frame
 
-SCENES, PHOTOS = 240, 120
+SCENES = 240
 OBJECTS_PER_SCENE, CLICKS = 6, 5
 ROUNDS = np.s_[:, 0::3, 1::3, 2::3]
-"""The lessons that each round rehearses."""
+"""The samples that each round simulates prompts on."""
 ROWS_PER_PROMPT, ROWS_PER_SCENE = 50, 400
 CORRECTIONS = ("add", "remove")
 """Their rows add up over the rounds. The other judgements are fitted once."""
@@ -37,7 +33,7 @@ REAL_WEIGHT = 2
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Sample:
     scene: Scene
     masks: list[Flags]
     """On the scene's grid."""
@@ -50,29 +46,34 @@ class Rows:
     def __init__(self) -> None:
         self.random = np.random.default_rng(0)
         self._rows: dict[str, list[Floats]] = defaultdict(list)
+        self._names: dict[str, tuple[str, ...]] = {}
 
     def add(self, cues: Cues, truth: Floats, weights: Floats, interest: Floats, count: int) -> None:
+        names = self._names.setdefault(cues.judgement, tuple(cues.values))
         chance = np.minimum(1, count * interest / max(interest.sum(), 1e-9))
         drawn = self.random.random(len(chance)) < chance
-        rows = np.vstack([cues.values[:, drawn], truth[drawn], weights[drawn] / chance[drawn]])
-        self._rows[cues.name].append(rows.astype(np.float32))
+        rows = np.vstack([stack_cues(cues.values, names)[:, drawn], truth[drawn], weights[drawn] / chance[drawn]])
+        self._rows[cues.judgement].append(rows.astype(np.float32))
 
-    def fit(self, ridge: float = RIDGE) -> dict[str, Floats]:
+    def fit(self) -> dict[str, Logistic]:
         tables = {name: np.hstack(rows) for name, rows in self._rows.items()}
         self._rows = defaultdict(list, {name: rows for name, rows in self._rows.items() if name.endswith(CORRECTIONS)})
-        return {name: fit_logistic(table[:-2], table[-2], table[-1], ridge) for name, table in tables.items()}
+        return {
+            name: Logistic(self._names[name], fit_logistic(table[:-2], table[-2], table[-1], RIDGE))
+            for name, table in tables.items()
+        }
 
 
-def lesson(example: Example, weight: float = 1, with_depth: bool = True) -> Lesson:
+def prepared(example: LabelledFrame, weight: float = 1, with_depth: bool = True) -> Sample:
     frame = example.frame if with_depth else Frame(example.frame.rgb)
     view = View.around(frame.size)
     masks = [view.cells_of(Mask(mask)) for mask in example.masks]
-    return Lesson(prepare_scene(frame, view, Options()), [mask for mask in masks if mask.any()], weight)
+    return Sample(prepare_scene(frame, view, Options()), [mask for mask in masks if mask.any()], weight)
 
 
-def fit_borders(lessons: list[Lesson]) -> dict[str, Floats]:
+def fit_borders(samples: list[Sample]) -> dict[str, Logistic]:
     rows = Rows()
-    for each in lessons:
+    for each in samples:
         superpixels = each.scene.superpixels
         shares = np.array([np.full(superpixels.count, 0.5), *map(superpixels.mean, each.masks)])
         a, b = shares.argmax(axis=0)[[superpixels.first, superpixels.second]]
@@ -83,7 +84,7 @@ def fit_borders(lessons: list[Lesson]) -> dict[str, Floats]:
     return rows.fit()
 
 
-def rehearse(each: Lesson, similarity: Similarity, rows: Rows, fitted: set[str], with_box: bool) -> None:
+def simulate(each: Sample, similarity: Similarity, rows: Rows, fitted: set[str], with_box: bool) -> None:
     """Prompt some objects as an annotator would, and note what each prompt should have taken."""
     superpixels, random = similarity.superpixels, rows.random
     for index in random.permutation(len(each.masks))[:OBJECTS_PER_SCENE]:
@@ -112,36 +113,27 @@ def rehearse(each: Lesson, similarity: Similarity, rows: Rows, fitted: set[str],
             damped = weights / max(1, float((weights * wanted * is_open).sum()) / each.weight)
             # Other mistakes are for other clicks: taking them is neither right nor wrong.
             interest = is_open * (wanted + nearby + 0.01) * ((wanted > 0) | (wrong == 0))
-            if cues.name not in fitted or cues.name.endswith(CORRECTIONS):
+            if cues.judgement not in fitted or cues.judgement.endswith(CORRECTIONS):
                 rows.add(cues, wanted, damped, interest, ROWS_PER_PROMPT)
-            if cues.name not in fitted:
+            if cues.judgement not in fitted:
                 break
             selection = grow(similarity, selection, seed, positive, Options().similarity)
 
 
-def fit_prompts(lessons: list[Lesson], coefficients: dict[str, Floats]) -> None:
+def fit_prompts(samples: list[Sample], coefficients: dict[str, Logistic]) -> None:
     """Each round makes its mistakes with the last round's coefficients, so that corrections learn from real ones."""
-    rows, similarities = Rows(), [Similarity(each.scene, coefficients) for each in lessons]
+    rows, similarities = Rows(), [Similarity(each.scene, coefficients) for each in samples]
     for number, part in enumerate(ROUNDS):
-        for each, similarity in zip(lessons[part], similarities[part], strict=True):
-            rehearse(each, similarity, rows, set(coefficients), with_box=number == 0)
+        for each, similarity in zip(samples[part], similarities[part], strict=True):
+            simulate(each, similarity, rows, set(coefficients), with_box=number == 0)
         coefficients.update(rows.fit())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rgbd_set", type=Path)
-    parser.add_argument("photo_set", type=Path)
-    arguments = parser.parse_args()
-    photos = list(islice(coco_examples(arguments.photo_set), PHOTOS))
-    real = list(coco_examples(arguments.rgbd_set))
-    synthetic = [synthetic_example(seed, [photo.frame.rgb for photo in photos]) for seed in range(SCENES)]
-    lessons = [*map(lesson, synthetic), *(lesson(example, REAL_WEIGHT) for example in real), *map(lesson, photos)]
-    lessons += [lesson(example, with_depth=False) for example in real[::2] + synthetic[::8]]
-    coefficients = fit_borders(lessons)
-    fit_prompts(lessons, coefficients)
-    COEFFICIENTS_FILE.write_bytes(save(coefficients))
-
-
-if __name__ == "__main__":
-    main()
+def fit(real: list[LabelledFrame], photos: list[LabelledFrame], scenes: int = SCENES) -> dict[str, Logistic]:
+    """`real` have depth, and `photos` have none. Ray-cast scenes are added, textured with the photos."""
+    synthetic = [table_frame(seed, [photo.frame.rgb for photo in photos]) for seed in range(scenes)]
+    samples = [*map(prepared, synthetic), *(prepared(each, REAL_WEIGHT) for each in real), *map(prepared, photos)]
+    samples += [prepared(each, with_depth=False) for each in real[::2] + synthetic[::8]]
+    coefficients = fit_borders(samples)
+    fit_prompts(samples, coefficients)
+    return coefficients

@@ -5,7 +5,7 @@ import numpy as np
 
 from polysnap.frame import Frame
 from polysnap.rgbd.arrays import Floats, blur
-from polysnap.rgbd.synthetic import Rendering
+from polysnap.training.rgbd.table_scenes import Rendering
 
 
 def capture(random: np.random.Generator, scene: Rendering, without_last: Rendering) -> Frame:

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 LABEL_STUDIO_VERSION = 1.23.2
 PLUGIN = ls_backend/plugin
-INSTALL = install --quiet --disable-pip-version-check
+INSTALL = install -qq --disable-pip-version-check
 
 # On Linux, PyPI's PyTorch brings several GB for NVIDIA cards. An empty TORCH_INDEX takes it all the same.
 ifeq ($(shell uname)$(shell command -v nvidia-smi),Linux)
@@ -35,10 +35,12 @@ system-packages:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name one, as in: make demo PYTHON=python3.12")'
 	@$(PYTHON) -m venv $*
 
+# From that index alone: a CPU build of torch from one source cannot load torchvision from another.
 .venv/.torch: | .venv/bin/pip
 ifneq ($(TORCH_INDEX),)
 	@echo "Installing PyTorch for the CPU."
-	@.venv/bin/pip $(INSTALL) --retries 1 --timeout 15 --index-url $(TORCH_INDEX) torch torchvision 2>.venv/torch.log \
+	@PIP_CONFIG_FILE=/dev/null PIP_FIND_LINKS= PIP_EXTRA_INDEX_URL= \
+		.venv/bin/pip $(INSTALL) --retries 1 --timeout 15 --index-url $(TORCH_INDEX) torch torchvision 2>.venv/torch.log \
 		|| echo "$(TORCH_INDEX) did not give it (see .venv/torch.log), so PyPI's larger build comes next."
 endif
 	@touch $@
@@ -63,9 +65,9 @@ endif
 # Not attrs, which the extra's package `attr` would hide if it lay in the nearer folder alone.
 .venv-ml/.installed: .venv/.installed-dev | .venv-ml/bin/pip
 	@echo "Installing label-studio-ml into .venv-ml."
-	@.venv-ml/bin/pip $(INSTALL) --no-warn-conflicts --ignore-installed attrs
+	@.venv-ml/bin/pip $(INSTALL) --ignore-installed attrs
 	@echo "$(CURDIR)"/.venv/lib/python*/site-packages > $$(echo .venv-ml/lib/python*/site-packages)/borrowed.pth
-	@.venv-ml/bin/pip $(INSTALL) --no-warn-conflicts --editable ".[ml]"
+	@.venv-ml/bin/pip $(INSTALL) --editable ".[ml]"
 	@touch $@
 
 $(PLUGIN)/node_modules/.package-lock.json: $(PLUGIN)/package-lock.json | system-packages

@@ -28,7 +28,7 @@ def machine(tmp_path):
         for name, script in {"uname": "echo Linux", "nginx": "", **scripts}.items():
             (program := folder / name.replace("_", "-")).write_text(f"#!/bin/sh\n{script}\n")
             program.chmod(0o755)
-        return {"PATH": str(folder), "PYTHON": sys.executable, "PIP_CONFIG_FILE": "/dev/null"}
+        return {"PATH": str(folder), "PYTHON": sys.executable}
 
     return with_programs
 
@@ -56,10 +56,6 @@ def test_torch_comes_from_the_cpu_index_and_set_up_goes_on_without_it(tmp_path, 
     (tmp_path / ".venv").mkdir()
     (tmp_path / ".venv/bin").symlink_to(tmp_path / "bin")
     with file_server() as index:
-        without = make(tmp_path, env, ".venv/.torch", f"TORCH_INDEX={index.url}")
-        assert without.returncode == 0 and "PyPI's larger build" in without.stdout
-
-        (tmp_path / ".venv/.torch").unlink()
         for name in ("torch", "torchvision"):
             wheel, info = f"{name}-9+cpu-py3-none-any.whl", f"{name}-9+cpu.dist-info"
             with ZipFile(tmp_path / wheel, "w") as archive:
@@ -72,6 +68,11 @@ def test_torch_comes_from_the_cpu_index_and_set_up_goes_on_without_it(tmp_path, 
         with_it = make(tmp_path, env, ".venv/.torch", f"TORCH_INDEX={index.url}")
     assert with_it.stdout + with_it.stderr == "Installing PyTorch for the CPU.\n"
     assert len(list(tmp_path.glob("site/torch*+cpu.dist-info"))) == 2
+
+    (tmp_path / ".venv/.torch").unlink()
+    # The index is now down, and pip's other sources must not stand in for it.
+    without = make(tmp_path, env | {"PIP_FIND_LINKS": str(tmp_path)}, ".venv/.torch", f"TORCH_INDEX={index.url}")
+    assert without.returncode == 0 and "PyPI's larger build" in without.stdout
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from ls_backend.convert.runner import Runner
 from ls_backend.convert.tasks import VERSION, Upgrade
 from ls_backend.convert.work import Outline, Workers
 from ls_backend.learning.sources import Project
-from ls_backend.protocol.config import Kind, parse_config
+from ls_backend.protocol.config import RINGS, parse_config
 from ls_backend.protocol.wire import Json
 from ls_backend.studio.api import ApiError, LabelStudio, as_json
 from ls_backend.studio.tags import labelled_image, with_polygons
@@ -36,7 +36,7 @@ def convert_project(api: LabelStudio, project: Json, choices: Choices, workers: 
 def _config_with_polygons(api: LabelStudio, project: Json, update: bool, report: Report) -> str:
     xml: str = project["label_config"]
     config = parse_config(xml)
-    if config.tools(labelled_image(config), Kind.POLYGON):
+    if any(tag.kind in RINGS for tag in config.outputs(labelled_image(config))):
         return xml
     problem = f"The labelling config of project {project['id']} has no Polygon or PolygonLabels tag."
     if not update:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ls_backend.convert.work import Method, Outline, Picture, Target
 from ls_backend.learning.annotations import with_ids
 from ls_backend.media.download import Login
-from ls_backend.protocol.config import KIND_OF_TYPE, Kind, LabelConfig
+from ls_backend.protocol.config import KIND_OF_TYPE, RINGS, Kind, LabelConfig
 from ls_backend.protocol.region_ids import Answered
 from ls_backend.protocol.regions import Output, Place, Region, regions_in
 from ls_backend.protocol.wire import Json, RectangleValue, Result, Saved, refusing_bad
@@ -43,7 +43,8 @@ def source_of(task: Json, config: LabelConfig) -> tuple[Json | None, list[Json]]
 def _without_prompts(results: list[Json], config: LabelConfig) -> list[Json]:
     """The editor submits the prompts that were left on the image."""
     smart_only = [name for name, tag in config.tags.items() if tag.is_smart_only]
-    prompts = {_id(each) for each in results if each.get("from_name") in smart_only and _kind(each) is Kind.KEYPOINT}
+    drawn = [each for each in results if each.get("from_name") in smart_only]
+    prompts = {_id(each) for each in drawn if _kind(each) in (Kind.KEYPOINT, Kind.ELLIPSE)}
     answered = Answered(results)
     for box in boxes_in(results):
         # Where the only Rectangle tag is for prompts, its unanswered boxes are all that the project has.
@@ -67,7 +68,7 @@ def boxes_in(results: list[Json]) -> list[Region]:
 def polygons_in(results: list[Json], place: Place) -> Iterator[Points]:
     """In percent."""
     for result in results:
-        if _kind(result) is Kind.POLYGON:
+        if _kind(result) in RINGS:
             with suppress(PolysnapError), refusing_bad("polygon"):  # It is only copied, so its faults are no obstacle.
                 (region,) = regions_in([Result.model_validate(result)])
                 if region.place == place and region.is_outline:
@@ -100,7 +101,7 @@ class Upgrade:
         """`provider` and `detail` override the `model_*` options of the config."""
         output = Output.for_prompt(config, box)
         tag, place = output.tag, output.place
-        if tag.kind is not Kind.POLYGON:
+        if tag.kind not in RINGS:
             raise PolysnapError(f"The labelling config has no Polygon tag for the image {place.image!r}.")
         image, depth = config.references(place.image, place.item_index or 0, tag.routing, task["data"])
         if not image:
@@ -124,7 +125,7 @@ class Upgrade:
             yield kept | result | origin
             for attribute in attributes if result["from_name"] == self.output.tag.name else ():
                 value = {key: each for key, each in attribute.value.items() if key not in RectangleValue.model_fields}
-                geometry = {key: result["value"][key] for key in ("points", "closed")}
+                geometry = {key: each for key, each in result["value"].items() if not key.endswith("labels")}
                 yield (
                     result
                     | origin

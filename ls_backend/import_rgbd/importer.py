@@ -77,10 +77,7 @@ def _fill_new_project(api: LabelStudio, title: str, tasks: Iterator[Task]) -> tu
 
 def _already_there(api: LabelStudio, settings: Settings, project: dict[str, Any], pairs: dict[str, Pair]) -> set[str]:
     """By content, since cameras number every batch from the start."""
-    frames, image_key = (
-        Frames(Downloader(api, settings.allowed_hosts, settings.label_studio_host)),
-        _data_keys(project["label_config"])["image"],
-    )
+    frames, image_key = Frames(Downloader.from_settings(settings)), _data_keys(project["label_config"])["image"]
     digests, there = set(), set()
     for task in api.tasks(project["id"]):
         name = str(task["data"].get(NAME_KEY))
@@ -116,7 +113,7 @@ def _data_keys(xml: str) -> dict[str, str]:
     """The project's own names for the keys `image` and `depth`."""
     config = parse_config(xml)
     for image in config.images():
-        for output in config.tools(image.name, Kind.BRUSH, Kind.POLYGON):
+        for output in config.outputs(image.name, Kind.BRUSH):
             if output.routing.disparity:
                 raise PolysnapError("The import stores depth. Remove model_disparity from the config; use --disparity.")
             if image.attributes.get("value", "").startswith("$"):

@@ -1,1 +1,1 @@
-"""Learning from a project: `outlines` and `images` read it, `job` runs `worker` on it, and `store` keeps the models."""
+"""Reads what people outlined, from projects, exports and data sets. `worker` fine-tunes on a project's."""

@@ -3,6 +3,7 @@ import re
 from io import BytesIO
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 import requests
 from typer.testing import CliRunner
@@ -11,9 +12,10 @@ from ls_backend.commands.cli import app
 from ls_backend.convert.tasks import VERSION, boxes_in, source_of
 from ls_backend.protocol.config import parse_config
 from ls_backend.protocol.pending import PendingObject
+from polysnap.datasets import read_coco
 from support.configs import SHARED_LABELS
 from support.converting import convert, loose, use_fake_provider
-from support.wire import BLUE, GREEN, RED, box, encoded, iou, picture, point, polygon
+from support.wire import BLUE, GREEN, RED, box, data_uri, encoded, iou, mask_of, picture, point, polygon
 
 BOXES_ONLY = """<View>
   <Image name="image" value="$image"/>
@@ -21,6 +23,7 @@ BOXES_ONLY = """<View>
   <Choices name="state" toName="image" perRegion="true"><Choice value="worn"/></Choices>
   <Choices name="light" toName="image"><Choice value="day"/></Choices>
 </View>"""
+KINDS, LABEL = ("RectangleLabels", "VectorLabels"), '<Label value="Object"/>'
 PHOTO = {"image": ("a.png", encoded(picture()))}
 
 
@@ -85,6 +88,23 @@ def test_imported_boxes_through_a_url(label_studio, new_project, fake_backend):
     outline, labels = stored[VERSION]["result"]
     assert iou(outline, RED) > 0.95 and labels["value"]["labels"] == ["Person"]
     assert stored["detector"]["result"] == boxes and api.project(project.id)["model_version"] == "Polysnap"
+
+
+def test_boxes_in_a_repeater_become_vectors_and_are_exported(label_studio, new_project, tmp_path):
+    tags = [("Image", "page", 'value="$pages[{{idx}}].url"'), *((tag, tag, 'toName="page_{{idx}}"') for tag in KINDS)]
+    tools = "".join(
+        f'<{tag} name="{name}_{{{{idx}}}}" {rest}>{LABEL * (tag in KINDS)}</{tag}>' for tag, name, rest in tags
+    )
+    api, project = label_studio.api, new_project(None, f'<View><Repeater on="$pages">{tools}</Repeater></View>', [])
+    pages = [{"url": data_uri(encoded(picture(objects=[each])))} for each in (RED, BLUE)]
+    boxes = box(loose(BLUE), tag="RectangleLabels_1", to_name="page_1", shared=False)
+    task = api.add_task(project.id, {"pages": pages})
+    api.call("POST", f"/api/tasks/{task}/annotations", json={"result": boxes})
+    for command in (["convert", "--workers=1"], ["accept", "--min-score=0.5"], ["export", f"--out={tmp_path}"]):
+        run = CliRunner().invoke(app, [*command, f"--project={project.id}"], env=label_studio.variables)
+        assert run.exit_code == 0, run.output
+    (instance,) = read_coco(tmp_path)
+    assert (instance.mask() != mask_of(BLUE)).sum() < 50 and np.array_equal(instance.rgb(), picture(objects=[BLUE]))
 
 
 def chosen(*annotations, config=None, predictions=()):

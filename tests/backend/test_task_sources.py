@@ -8,8 +8,24 @@ from PIL import ExifTags, Image
 
 from ls_backend.learning import images
 from ls_backend.learning.datasets import read_instances
-from polysnap import PolysnapError
-from support.wire import BLUE, GREEN, RED, UPLOAD, box, brush, data_uri, encoded, mask_of, outline, picture, point
+from ls_backend.protocol import bitmask, vector
+from polysnap import Mask, PolysnapError
+from support.wire import (
+    BLUE,
+    GREEN,
+    RED,
+    SIZE,
+    UPLOAD,
+    box,
+    brush,
+    data_uri,
+    encoded,
+    mask_of,
+    outline,
+    picture,
+    point,
+    region,
+)
 
 PICTURE = encoded(picture())
 
@@ -48,6 +64,16 @@ def test_polygons_and_brushes_are_objects_and_prompts_are_not(read, shared, enco
     assert (drawn.category, painted.category, painted.rings) == ("Nuß", "Object", ())
     assert drawn.rings[0].tolist() == [[20, 20], [60, 20], [60, 60], [20, 60]]
     assert np.array_equal(drawn.rgb(), picture())
+
+
+def test_closed_vectors_and_bitmasks_are_objects(read):
+    vertices = vector.encode([[10, 20], [30, 20], [30, 60], [10, 60]])
+    loop = region("loop", "vector", "line", {"vertices": vertices, "closed": True})
+    path = region(
+        "path", "vector", "line", {"vertices": [vertices[0] | {"prevPointId": None}, *vertices[1:]], "closed": False}
+    )
+    painted = region("paint", "bitmask", "bits", {"imageDataURL": bitmask.encode(Mask(mask_of(GREEN)), SIZE)})
+    assert_masks(read(task(loop + path + painted)), RED, GREEN)
 
 
 def test_only_submitted_and_finished_work_counts(read):

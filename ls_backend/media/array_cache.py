@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ls_backend import limits
 from polysnap.cache import BoundedCache
 
-MEMORY_BYTES = 340 * limits.MEGABYTE  # With no disk, a 48-megapixel photo with its depth, or one of 100 without.
+MEMORY_BYTES = 160 * limits.MEGABYTE
 DISK_BYTES = 4096 * limits.MEGABYTE
 LARGE_BYTES = MEMORY_BYTES // 8
 SMALLEST_ENTRY_BYTES = 4 * limits.MEGABYTE  # Small pictures count as this, so that only the last few dozen are kept.
@@ -58,4 +58,5 @@ class ArrayCache:
 
 def _cost(entry: NDArray[Any] | _OnDisk) -> int:
     rate = MEMORY_BYTES / DISK_BYTES if isinstance(entry, _OnDisk) else 1
-    return max(int(entry.nbytes * rate), SMALLEST_ENTRY_BYTES)
+    # Even with no disk, one photo and its depth must fit, or every prompt would decode them again.
+    return int(min(max(entry.nbytes * rate, SMALLEST_ENTRY_BYTES), MEMORY_BYTES // 2))

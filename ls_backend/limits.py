@@ -2,6 +2,8 @@
 
 MEGABYTE = 1 << 20
 
+OLDEST_LABEL_STUDIO = 1, 18
+
 BODY_BYTES = 64 * MEGABYTE
 REQUEST_MEMORY_BYTES = 420 * MEGABYTE  # For the parsed bodies and the downloads of all requests together.
 CONNECTIONS = 1000

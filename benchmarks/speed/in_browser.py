@@ -13,9 +13,9 @@ from table import Table
 from ls_backend.demo.projects import sample
 from ls_backend.demo.servers import free_port, run_label_studio
 from ls_backend.plugin import write_plugin
-from ls_backend.protocol.ready_configs import ready_config
 from ls_backend.studio.projects import create_project
 from support.chromium import chromium, logged_in
+from support.configs import SHARED_LABELS
 from support.editor import ANNOTATION
 from support.plugin import annotate, answered, message, open_with_plugin, polygon_results, press, select_at
 from support.scripted_backend import ScriptedBackend
@@ -56,6 +56,7 @@ def by_size(browser, studio, url, plan):
             for bounds in photo.objects:
                 press(editor, DELETE_ALL)
                 editor.pick_smart_tool("box")
+                editor.pick_label("Object")
                 table.add("Box on another object", column, timed(editor, editor.drag, bounds[:2], bounds[2:]))
             press(editor, DELETE_ALL)
             editor.pick_smart_tool("point")
@@ -82,7 +83,7 @@ def beside_an_idle_backend(browser, studio, url, plan):
 
 def open_photo(editor, url, file, size):
     """With the outline `CUT` selected."""
-    project, (task,) = create_project(editor.studio.api, "Speed", ready_config(), [{"image": file}], url)
+    project, (task,) = create_project(editor.studio.api, "Speed", SHARED_LABELS, [{"image": file}], url)
     annotate(editor, task, polygon_results(CUT.tolist(), original_width=size[0], original_height=size[1]))
     open_with_plugin(editor, SimpleNamespace(id=project), task)
     select_at(editor, CENTRE)

@@ -12,7 +12,8 @@
   const fetchUntimed = window.fetch;
   window.fetch = async (url, init) => {
     const response = await fetchUntimed(url, init);
-    if (String(url).includes("interactive-annotating")) beforeAnswer = new Set(shapesIn(stage));
+    const isAnswer = String(url).includes("interactive-annotating") && !JSON.parse(init.body).context.prepare;
+    if (isAnswer) beforeAnswer = new Set(shapesIn(stage));
     return response;
   };
 

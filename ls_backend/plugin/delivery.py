@@ -9,7 +9,11 @@ from ls_backend import limits
 
 _HERE = Path(__file__).parent
 _SCRIPTS_FOLDER = "polysnap_scripts"
-_CONSTANTS = {"BOX_REACH": limits.BOX_REACH}
+_CONSTANTS = {
+    "BOX_REACH": limits.BOX_REACH,
+    "NEIGHBOURS": limits.NEIGHBOURS,
+    "OLDEST_LABEL_STUDIO": ".".join(map(str, limits.OLDEST_LABEL_STUDIO)),
+}
 """What scripts/constants.d.ts declares."""
 
 _NGINX_INCLUDE = """\

@@ -3,8 +3,15 @@
 /** `[x, y]` in percent of the unrotated image. */
 type Point = [number, number];
 type Position = { x: number; y: number };
-/** One entry of the undo history. Only its identity matters. */
-type UndoStep = object;
+type Bounds = { left: number; top: number; right: number; bottom: number };
+type Origin = "manual" | "prediction" | "prediction-changed";
+type Verdicts = "acceptSuggestion" | "rejectSuggestion" | "acceptAllSuggestions" | "rejectAllSuggestions";
+
+/** One entry of the undo history. */
+interface Step {
+  areas: Record<string, RegionSnapshot>;
+  relationStore: { relations: { node1: string; node2: string }[] };
+}
 
 interface Result {
   id: string;
@@ -27,9 +34,9 @@ interface RegionSnapshot {
 }
 
 interface RegionResult {
-  from_name: LabelRow;
+  from_name: ControlTag;
   hasValue: boolean;
-  serialize(): Result | null;
+  serialize(options: { fast: boolean }): Result | null;
 }
 
 interface Region extends Position {
@@ -42,12 +49,18 @@ interface Region extends Position {
   labels: string[];
   labelName?: string;
   region_index: number;
+  /** Counts up as regions are made. */
+  ouid: number;
+  origin: Origin;
+  meta?: { polysnap_prompt?: Mark };
   results: RegionResult[];
   /** Made with a smart tool. */
   dynamic: boolean;
   hidden: boolean;
-  bboxCoords: { left: number; top: number; right: number; bottom: number };
-  currentImageEntity: { naturalWidth: number; naturalHeight: number };
+  locked: boolean;
+  inSelection: boolean;
+  bboxCoords: Bounds | null;
+  currentImageEntity: Picture;
   width: number;
   height: number;
   rotation: number;
@@ -55,28 +68,34 @@ interface Region extends Position {
   closed?: boolean;
   negative?: boolean;
   rle?: number[];
+  touches?: unknown[];
   maskDataURL?: string;
   layerRef?: KonvaNode;
   $treenode: { applySnapshot(snapshot: object): void };
   toJSON(): RegionSnapshot;
   isReadOnly(): boolean;
   removeResult(result: RegionResult): void;
+  setValue(row: ControlTag): void;
   setDrawing(drawing: boolean): void;
   updateOriginOnEdit(): void;
 }
 
 interface UndoHistory {
-  history: UndoStep[];
+  history: Step[];
   undoIdx: number;
-  isFrozen: boolean;
+  lastAdditionTime: Date;
   freeze(key: string): void;
   unfreeze(key: string): void;
-  setReplaceNextUndoState(replace: boolean): void;
+  safeUnfreeze(key: string): void;
   onUpdate(handler: () => void): void;
 }
 
-interface Annotation {
-  id: string;
+interface Annotation extends Record<Verdicts, (id: string) => void> {
+  /** Whether it has been submitted before. */
+  exists: boolean;
+  parent_prediction: number | null;
+  trackedState: { toJSON(): Step };
+  names: Map<string, Partial<ControlTag>>;
   areas: Map<string, Region>;
   suggestions: Map<string, Region>;
   regions: Region[];
@@ -90,15 +109,45 @@ interface Annotation {
   submissionStarted: number;
   deserializeResults(results: Result[], options?: { suggestions: boolean }): void;
   deleteRegion(region: Region): void;
-  rejectSuggestion(id: string): void;
+  traverseTree(visit: () => "stop"): void;
+  isReadOnly(): boolean;
+  validate(): boolean;
+  autosave?(): void;
+  unselectStates(): void;
   selectArea(region: Region): void;
   unselectAreas(): void;
   setIsDrawing(drawing: boolean): void;
 }
 
+interface Label {
+  value: string;
+  toggleSelected(): void;
+  hotkey?: string | null;
+  canBeUsed(): boolean;
+  setSelected(selected: boolean): void;
+}
+
+/** From `isSelected` on, only a row of labels has these. */
+interface ControlTag extends ConfigNode {
+  name: string;
+  type: string;
+  resultType: string;
+  smartonly: boolean;
+  strokewidth: string;
+  isLabeling?: boolean;
+  isSelected: boolean;
+  allowempty: boolean;
+  tiedChildren: Label[];
+  findLabel(value: string): Label | undefined;
+  selectedValues(): string[];
+  unselectAll(): void;
+  updateFromResult(values: string[]): void;
+}
+
 interface Tool {
   fullName: string;
-  control: { name: string; resultType: string; smartonly: boolean; isLabeling?: boolean };
+  control: ControlTag;
+  createRegion(properties: object, skipSelecting: boolean): Region;
   dynamic: boolean;
   setSelected(selected: boolean): void;
 }
@@ -117,20 +166,7 @@ interface ConfigNode {
   children?: Iterable<ConfigNode> | null;
 }
 
-interface LabelTag {
-  value: string;
-  toggleSelected(): void;
-}
-
-interface LabelRow extends ConfigNode {
-  name: string;
-  type: string;
-  tiedChildren: LabelTag[];
-  findLabel(value: string): LabelTag | undefined;
-  selectedValues(): string[];
-  unselectAll(): void;
-  updateFromResult(values: string[]): void;
-}
+type Picture = { naturalWidth: number; naturalHeight: number };
 
 interface ImageTag {
   type: string;
@@ -140,10 +176,13 @@ interface ImageTag {
   /** The regions of the image that is showing. */
   regs: Region[];
   stageRef?: KonvaStage | null;
-  activeStates(): { selectedValues(): string[] }[] | undefined;
+  currentImageEntity: Picture;
+  multiImage: boolean;
+  /** The box that is being drawn. */
+  drawingRegion: Region | null;
+  states(): ControlTag[] | undefined;
+  activeStates(): ControlTag[] | undefined;
   annotation: Annotation;
-  /** The tags that point at it. */
-  states(): LabelRow[] | undefined;
   getToolsManager(): ToolsManager;
   setSkipInteractions(skip: boolean): void;
   fixZoomedCoords(onStage: Point): Point;
@@ -155,7 +194,6 @@ interface ImageTag {
 }
 
 interface KonvaNode {
-  id(): string;
   hasName(name: string): boolean;
   findOne(selector: string): KonvaNode | undefined;
   findAncestor(selector: string | ((node: KonvaNode) => boolean), includeSelf?: boolean): KonvaNode | undefined;
@@ -177,13 +215,13 @@ interface EditorStore {
   autoAcceptSuggestions: boolean;
   setAutoAnnotation(on: boolean): void;
   setAutoAcceptSuggestions(on: boolean): void;
+  hasInterface(name: string): boolean;
   setFlags(flags: { awaitingSuggestions: boolean }): void;
 }
 
 type Listener = (...args: any[]) => unknown;
 
 interface DataManager {
-  projectId: string | number;
   /** Present while the editor is open. */
   lsf?: { lsf: EditorStore | null; currentAnnotation: Annotation | null };
   on(event: string, listener: Listener): void;
@@ -192,6 +230,6 @@ interface DataManager {
 }
 
 interface Window {
-  APP_SETTINGS?: { hostname?: string };
+  APP_SETTINGS?: { hostname?: string; version?: { release?: string } };
   dataManager?: DataManager;
 }

@@ -8,7 +8,7 @@ import numpy as np
 from ls_backend import limits
 from ls_backend.protocol.config import BOXES, OUTLINES, RINGS, Kind, LabelConfig, Tag
 from ls_backend.protocol.pending import pending_objects
-from ls_backend.protocol.regions import Output, Place, Region, output_tag, regions_in
+from ls_backend.protocol.regions import Output, Place, Region, nearest_outputs, output_tag, regions_in
 from ls_backend.protocol.wire import Context, Json, Picture, Result, Task, VertexEdit
 from ls_backend.server import parts
 from ls_backend.server.neighbours import Neighbours
@@ -101,6 +101,20 @@ class PromptRehearsal(Prompted):
 
 
 @dataclass(frozen=True)
+class NearestCheck(Job):
+    """Label Studio only logs why a task got no prediction. The plugin shows the error of a picture's `prepare`."""
+
+    def run(self, provider: Provider, frame: Frame) -> Answer:
+        check_depth_for_nearest(self.tag, frame)
+        return Answer()
+
+
+def check_depth_for_nearest(tag: Tag, frame: Frame) -> None:
+    if frame.depth is None:
+        raise PolysnapError(f"model_nearest needs a depth file under the task's key {tag.routing.depth!r}.")
+
+
+@dataclass(frozen=True)
 class DragRehearsal(Job):
     """It leaves in the provider's cache all that the real drag will need."""
 
@@ -153,6 +167,9 @@ def rehearsal(picture: Picture, context: Context, task: Task, config: LabelConfi
     for region in regions_in(context.result):
         if region.kind is Kind.POLYGON:
             return DragRehearsal(_tag_of(region, config), place, (region,), context.vertex_edit)
+    for output in nearest_outputs(config):
+        if output.place.image == place.image:
+            return NearestCheck(output.tag, place, ())
     return PromptRehearsal(outputs[0], place, (), *shared)
 
 

@@ -6,8 +6,8 @@ from ls_backend.protocol.config import RINGS, LabelConfig
 from ls_backend.protocol.region_ids import nearest_id
 from ls_backend.protocol.regions import Output, Place
 from ls_backend.protocol.wire import Task
-from ls_backend.server.jobs import Answer, Job
-from polysnap import Frame, PolysnapError, Provider
+from ls_backend.server.jobs import Answer, Job, check_depth_for_nearest
+from polysnap import Frame, Provider
 from polysnap.geometry.outlines import mask_to_polygons
 from polysnap.rgbd.nearest import nearest_object
 
@@ -17,8 +17,7 @@ class Nearest(Job):
     output: Output
 
     def run(self, provider: Provider, frame: Frame) -> Answer:
-        if frame.depth is None:
-            raise PolysnapError(f"model_nearest needs a depth file under the task's key {self.tag.routing.depth!r}.")
+        check_depth_for_nearest(self.tag, frame)
         mask = nearest_object(frame, self.tag.options)
         if mask is None:
             return Answer()

@@ -9,6 +9,7 @@ from typing import Literal
 
 import requests
 
+from ls_backend.limits import OLDEST_LABEL_STUDIO
 from ls_backend.protocol.config import OPTION_NAMES, Kind, LabelConfig, parse_config
 from ls_backend.protocol.regions import Output, Place, nearest_outputs
 from ls_backend.protocol.wire import Json
@@ -28,7 +29,7 @@ from ls_backend.studio.tags import completed, labelled_image
 from polysnap import PolysnapError
 from polysnap.providers.registry import PROVIDERS
 
-OLDEST_VERSION, NEWEST_TESTED = (1, 18), (1, 23)
+NEWEST_TESTED = 1, 23
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,10 @@ def _check_version(api: LabelStudio) -> Finding:
     about = LabelStudio(api.url, token="").call("GET", "/api/version/")
     version = about.get("release") if isinstance(about, dict) else None
     series = tuple(map(int, re.findall(r"\d+", str(version))[:2]))
-    oldest, newest = (".".join(map(str, each)) for each in (OLDEST_VERSION, NEWEST_TESTED))
-    if OLDEST_VERSION <= series <= NEWEST_TESTED:
+    oldest, newest = (".".join(map(str, each)) for each in (OLDEST_LABEL_STUDIO, NEWEST_TESTED))
+    if OLDEST_LABEL_STUDIO <= series <= NEWEST_TESTED:
         return Finding("ok", "Label Studio", f"Version {version} answers at {api.url}.")
-    if series and series < OLDEST_VERSION:
+    if series and series < OLDEST_LABEL_STUDIO:
         return Finding("FAIL", "Label Studio", f"Version {version} is too old. Upgrade to {oldest} or later.")
     advice = f"If the editor misbehaves, use {newest}."
     return Finding("warn", "Label Studio", f"Polysnap has not been tested with version {version}. {advice}")

@@ -68,6 +68,14 @@ def test_a_batch_gives_nearest_objects_and_a_bad_task_fails_alone(client, motorc
     assert malformed["error"].startswith("Bad task")
 
 
+def test_preparing_a_picture_tells_why_it_has_no_nearest_object(client):
+    def error(config):
+        return client.ask([], config, prepare={"to_name": "image"})["error"]
+
+    assert "needs a depth file" in error(nearest_config())
+    assert "has no label 'Cup'" in error(nearest_config().replace('model_nearest="Object"', 'model_nearest="Cup"'))
+
+
 def test_the_nearest_object_as_a_polygon(client, motorcycle):
     (entry,) = client.http.post("/predict", json=batch_body(nearest_config("polygons"), [motorcycle])).json["results"]
     assert {result["type"] for result in shapes(entry)} == {"polygonlabels"}

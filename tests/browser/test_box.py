@@ -152,6 +152,7 @@ def test_a_turned_photo_gets_its_polygon_where_the_browser_shows_the_object(edit
         )
     )
     editor.wait_for(f"Htx.autoAnnotation && {IMAGE}.currentImageEntity.naturalWidth === 400")
+    editor.pick_label("Object")
     assert iou(draw_box(editor, RED)["result"][0], RED) > 0.8
 
 

@@ -101,13 +101,41 @@ def test_with_other_internals_it_says_so_once_and_the_stock_editor_works(editor,
     assert len(editor.submit()) == len(scripted.contexts) == editor.page.evaluate("messages") == 1
 
 
-def test_a_project_with_another_backend_is_left_alone(editor, new_project, scripted):
-    scripted.version = "another-model"
+def paste_url(editor, project, url, **settings):
+    """As in Settings > Model."""
+    return editor.studio.api.call(
+        "POST", "/api/ml", json={"project": project.id, "url": url, "title": "Mine", **settings}
+    )
+
+
+def test_a_project_with_another_backend_is_left_alone_even_if_that_gives_no_version(editor, new_project, scripted):
+    scripted.version = None
     project = new_project(None)
-    backend = {"project": project.id, "url": scripted.url, "title": "Another", "is_interactive": True}
-    editor.studio.api.call("POST", "/api/ml", json=backend)
+    paste_url(editor, project, scripted.url, is_interactive=True)
     editor.open(project)
     # One look-up is the editor's, and one the plugin's.
     editor.wait_for("performance.getEntriesByType('resource').filter(({name}) => name.includes('api/ml?')).length >= 2")
     editor.wait_until_ready()
     assert not editor.page.evaluate("Htx.autoAnnotation || document.documentElement.hasAttribute('data-polysnap')")
+    assert message(editor).count() == 0
+
+
+def test_after_only_pasting_the_url_the_editor_says_what_is_missing(editor, new_project, scripted):
+    config = """<View><Image name="image" value="$image"/>
+        <PolygonLabels name="label" toName="image"><Label value="Object"/></PolygonLabels></View>"""
+    project = new_project(None, config)
+    backend = paste_url(editor, project, scripted.url)
+    address = f"{editor.studio.url}/projects/{project.id}/data?task={project.tasks[0]}"
+    editor.page.goto(address)
+    assert 'turn on "Interactive preannotations"' in message(editor).text_content()
+
+    editor.studio.api.call(
+        "PATCH", f"/api/ml/{backend['id']}", json={"url": scripted.url, "project": project.id, "is_interactive": True}
+    )
+    scripted.is_down = True  # It keeps its version, which is all that tells whose it is.
+    editor.page.goto(address)
+    assert "has no smart Rectangle or KeyPoint tag." in message(editor).text_content()
+
+    editor.page.add_init_script("addEventListener('DOMContentLoaded', () => (APP_SETTINGS.version.release = '1.9.2'))")
+    editor.page.goto(address)
+    assert "needs Label Studio 1.18 or later" in message(editor).text_content()

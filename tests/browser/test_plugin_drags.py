@@ -16,6 +16,7 @@ from support.plugin import (
     box_then_drag,
     colour_at,
     held_up,
+    labels_of,
     message,
     near,
     open_with_plugin,
@@ -132,7 +133,7 @@ def test_a_late_answer_never_overwrites_a_later_edit(editor, scripted, open_squa
     assert outline(editor) == [*second_answer_only[:2], near((70, 20)), near((70, 75)), near((25, 70))]
 
 
-def test_a_late_answer_does_not_swallow_the_undo_step_of_another_edit(editor, scripted, open_square):
+def test_a_late_answer_joins_the_undo_step_of_its_drag(editor, scripted, open_square):
     open_square()
     with held_up(editor, scripted):
         with request_sent(editor):
@@ -141,8 +142,9 @@ def test_a_late_answer_does_not_swallow_the_undo_step_of_another_edit(editor, sc
     assert len(outline(editor)) == 5
 
     press(editor, "Control+z")
-    assert outline(editor) == [*SQUARE[:2], near((70, 75)), SQUARE[3]]
-    assert editor.results("labels")[0]["value"]["labels"] == ["Person"]
+    assert (len(outline(editor)), labels_of(editor.results())) == (5, ["Object"])
+    press(editor, "Control+z")
+    assert outline(editor) == SQUARE
 
 
 def test_a_failure_leaves_the_drag_and_says_why(editor, scripted, open_square):
@@ -226,7 +228,7 @@ def test_label_all_tasks_goes_on_working_after_a_submit(editor, new_project, scr
         editor.wait_for(f"window.Htx?.task?.id === {task}")
         wait_for_plugin(editor)
         box_then_drag(editor)
-        (saved,) = editor.submit()
+        saved, *_ = editor.submit()
         assert saved["value"]["points"][2:4] == [near((70, 75)), near((67, 78))]
 
 

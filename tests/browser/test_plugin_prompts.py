@@ -1,4 +1,3 @@
-import pytest
 from shapely import Point, Polygon
 
 from ls_backend.demo.projects import sample
@@ -7,52 +6,25 @@ from support.configs import ROW_FOR_EACH_TOOL, SHARED_LABELS
 from support.editor import ANNOTATION, IMAGE
 from support.plugin import (
     answered,
+    click,
+    clicks_in,
     colour_at,
-    held_up,
+    covered,
+    draw_box,
     hint,
+    labels_of,
     message,
     near,
     open_with_plugin,
     outline,
     press,
-    request_sent,
     select_at,
+    types_of,
     wait_for_paint,
     wait_for_plugin,
 )
-from support.scripted_backend import mask_of
 
 pytest_plugins = ["support.plugin_fixtures"]
-
-
-@pytest.fixture
-def start(editor, new_project, scripted):
-    return lambda **project_options: open_with_plugin(editor, new_project(scripted.url, **project_options))
-
-
-def click(editor, point, *keys):
-    with answered(editor), editor.holding(*keys):
-        editor.click(point)
-
-
-def draw_box(editor, corner, opposite):
-    with answered(editor):
-        editor.drag(corner, opposite)
-
-
-def covered(result, *points):
-    mask = mask_of(result)
-    height, width = mask.shape
-    return [bool(mask[int(y * height / 100), int(x * width / 100)]) for x, y in points]
-
-
-def clicks_in(context):
-    points = [result for result in context["result"] if result["type"].startswith("keypoint")]
-    return [([point["value"]["x"], point["value"]["y"]], point["is_positive"]) for point in points]
-
-
-def types_of(results):
-    return sorted(result["type"] for result in results if result["type"] != "labels")
 
 
 def settle_suggestion(editor, right_edge, accept):
@@ -67,12 +39,11 @@ def settle_suggestion(editor, right_edge, accept):
 
 
 def test_the_first_box_works_in_a_fresh_profile_and_choices_are_kept(editor, start):
-    start()
-    editor.pick_label("Person")
+    start(label="Person")
     draw_box(editor, (20, 20), (50, 60))
     assert outline(editor) == [near(corner) for corner in [(20, 20), (50, 20), (50, 60), (20, 60)]]
     assert types_of(editor.results()) == ["polygon"]
-    assert editor.results("labels")[0]["value"]["labels"] == ["Person"]
+    assert labels_of(editor.results()) == ["Person"]
     press(editor, "Control+z")
     assert editor.results() == []
 
@@ -82,51 +53,6 @@ def test_the_first_box_works_in_a_fresh_profile_and_choices_are_kept(editor, sta
     editor.page.reload()
     wait_for_plugin(editor)
     assert editor.page.evaluate("[Htx.autoAnnotation, Htx.autoAcceptSuggestions]") == [False, False]
-
-
-def test_gestures_made_while_the_backend_works_are_all_answered(editor, scripted, start):
-    start()
-    with held_up(editor, scripted):
-        for corner, opposite in [((10, 10), (25, 30)), ((70, 10), (90, 30))]:
-            with request_sent(editor):
-                editor.drag(corner, opposite)
-        editor.page.evaluate(f"{ANNOTATION}.saveDraft()")
-        editor.pick_smart_tool("point")
-        press(editor, "Escape")
-        with request_sent(editor):
-            editor.click((40, 70))
-        editor.click((50, 70))
-        editor.click((60, 70))
-    steps = 1 + 3 + 3 + 2  # As opened, the prompts, their answers, and the refining clicks.
-    editor.wait_for(f"{ANNOTATION}.history.history.length === {steps}")
-    editor.wait_for(f"{ANNOTATION}.versions.draft.every(result => result.type !== 'rectangle')")
-
-    assert types_of(editor.results()) == ["brush", "polygon", "polygon"]
-    assert clicks_in(scripted.contexts[-1]) == [(near((x, 70)), True) for x in (40, 50, 60)]
-    assert covered(editor.results("brush")[0], (40, 70), (50, 70), (60, 70)) == [True] * 3
-
-
-def test_failed_prompts_show_a_message_and_are_never_submitted(editor, scripted, start):
-    start()
-    scripted.answer = lambda _: {"result": []}
-    draw_box(editor, (20, 20), (40, 40))
-    assert message(editor).text_content() == "No region made. No object was found there."
-    assert editor.results() == []
-
-    scripted.answer = lambda _: {"result": [], "error": "The image is missing."}
-    draw_box(editor, (20, 20), (40, 40))
-    assert message(editor).text_content() == "No region made. The image is missing."
-    editor.page.evaluate(f"{ANNOTATION}.saveDraft()")
-
-    scripted.stop()
-    editor.page.reload()
-    wait_for_plugin(editor)
-    editor.pick_smart_tool("point")
-    click(editor, (70, 70))
-    assert message(editor).text_content() == "No region made. The Polysnap backend did not answer."
-    assert types_of(editor.results()) == ["keypoint", "rectangle"]
-    assert {context["complete"] for context in scripted.contexts} == {True}
-    assert editor.submit() == []
 
 
 def test_clicks_refine_one_mask_until_the_next_object_is_started(editor, scripted, start):
@@ -143,7 +69,6 @@ def test_clicks_refine_one_mask_until_the_next_object_is_started(editor, scripte
     assert clicks_in(scripted.contexts[-1]) == [(near((30, 40)), True), (near((34, 40)), True), (near((38, 44)), False)]
 
     press(editor, "Control+z")
-    editor.pick_label("Object")  # Undo clears the label.
     click(editor, (30, 50))
     assert clicks_in(scripted.contexts[-1]) == [(near(point), True) for point in [(30, 40), (34, 40), (30, 50)]]
 
@@ -156,13 +81,11 @@ def test_clicks_refine_one_mask_until_the_next_object_is_started(editor, scripte
     assert [len(clicks_in(context)) for context in scripted.contexts[-3:]] == [1, 1, 1]
     saved = editor.submit()
     assert types_of(saved) == ["brush"] * 4
-    labels = [result["value"]["labels"] for result in saved if result["type"] == "labels"]
-    assert labels == [["Object"], ["Object"], ["Object"], ["Person"]]
+    assert labels_of(saved) == ["Object", "Object", "Object", "Person"]
 
 
 def test_clicks_refine_a_box_made_polygon_with_labels_on_each_tag(editor, scripted, start):
-    start(config=ROW_FOR_EACH_TOOL)
-    editor.pick_label("Object", "box")
+    start(config=ROW_FOR_EACH_TOOL, label=None)
     draw_box(editor, (30, 30), (60, 60))
     editor.pick_smart_tool("point")
     click(editor, (40, 45), "Alt")
@@ -264,17 +187,18 @@ def test_each_image_of_a_task_has_its_own_objects(editor, scripted, start):
         {1}
     ] * 4
     regions = [
-        (result["type"], result["item_index"], len(result["value"].get("points", []))) for result in editor.results()
+        (result["type"], result["item_index"], len(result["value"].get("points", [])))
+        for result in editor.results("polygon", "brush")
     ]
     assert regions == [("polygon", 0, 4), ("brush", 1, 0), ("polygon", 1, 5)]
-    assert scripted.announced == [(0, []), (1, []), (1, ["polygon"])]
+    assert [each["prepare"]["item_index"] for each in scripted.announced if not each["result"]] == [0, 1]
 
 
 def test_rectangles_that_are_real_labels_stay_beside_the_tags_that_connect_adds(editor, scripted, start):
     config = """<View><Image name="image" value="$image"/>
         <RectangleLabels name="label" toName="image"><Label value="Object"/></RectangleLabels>
         <PolygonLabels name="polygon" toName="image" smart="false"><Label value="Object"/></PolygonLabels></View>"""
-    start(config=completed(config))
+    start(config=completed(config), label=None)
     editor.pick_label("Object")
     editor.drag((10, 10), (30, 30))
     editor.wait_for(f"{ANNOTATION}.regions.length === 1")

@@ -94,14 +94,24 @@ class Editor:
         return self.page.expect_response(lambda response: is_prompt(response.request))
 
     def results(self, *types):
-        """The open annotation as Label Studio would save it, limited to `types` if any are given."""
-        results = self.page.evaluate(f"{ANNOTATION}.serializeAnnotation()")
-        return [result for result in results if not types or result["type"] in types]
+        """The open annotation as Label Studio would save it, limited to `types` if any are given.
 
-    def submit(self):
-        """Press Submit and return the saved results."""
+        "polygon" also means "polygonlabels", and so on.
+        """
+        results = self.page.evaluate(f"{ANNOTATION}.serializeAnnotation()")
+        return [
+            result
+            for result in results
+            if not types or {result["type"], result["type"].removesuffix("labels")} & {*types}
+        ]
+
+    def press_submit(self):
+        self.page.get_by_role("button", name="Submit", exact=False).first.click()
+
+    def submit(self, press=None):
+        """Press Submit, or whatever `press` does, and return the saved results."""
         with self.page.expect_response(
             lambda reply: reply.request.method == "POST" and "/annotations" in reply.url
         ) as save:
-            self.page.get_by_role("button", name="Submit", exact=False).first.click()
+            (press or self.press_submit)()
         return self.studio.api.call("GET", f"/api/annotations/{save.value.json()['id']}")["result"]

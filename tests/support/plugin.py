@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from support.editor import ANNOTATION, is_prompt
+from support.scripted_backend import mask_of
 
 SQUARE = [[30, 30], [60, 30], [60, 60], [30, 60]]
 PIN_COLOUR = (255, 149, 0)
@@ -35,7 +36,7 @@ def annotate(editor, task, results):
 
 
 def outline(editor, region_id=None):
-    results = editor.results("polygon", "polygonlabels")
+    results = editor.results("polygon")
     (points,) = [result["value"]["points"] for result in results if region_id in (None, result["id"])]
     return points
 
@@ -77,9 +78,47 @@ def held_up(editor, backend):
     wait_until_idle(editor)
 
 
-def box_then_drag(editor):
+def click(editor, point, *keys):
+    with answered(editor), editor.holding(*keys):
+        editor.click(point)
+
+
+def draw_box(editor, corner, opposite):
     with answered(editor):
-        editor.drag((30, 30), (60, 60))
+        editor.drag(corner, opposite)
+
+
+def covered(result, *points):
+    mask = mask_of(result)
+    height, width = mask.shape
+    return [bool(mask[int(y * height / 100), int(x * width / 100)]) for x, y in points]
+
+
+def clicks_in(context):
+    points = [result for result in context["result"] if result["type"].startswith("keypoint")]
+    return [([point["value"]["x"], point["value"]["y"]], point["is_positive"]) for point in points]
+
+
+def types_of(results):
+    return sorted(result["type"].removesuffix("labels") for result in results if result["type"] != "labels")
+
+
+def labels_of(results):
+    return [
+        label for result in results if result["type"].endswith("labels") for label in result["value"][result["type"]]
+    ]
+
+
+def wait_for_regions(editor, *kinds):
+    """Such as "polygon" and "rectangle", in any order."""
+    expected = ",".join(sorted(f"{kind}region" for kind in kinds))
+    editor.wait_for(f"{ANNOTATION}.regions.map(region => region.type).sort().join() === {expected!r}")
+    wait_for_paint(editor)
+
+
+def box_then_drag(editor):
+    editor.pick_label("Object")
+    draw_box(editor, (30, 30), (60, 60))
     select_at(editor, (45, 45))
     with answered(editor):
         editor.drag((60, 60), (70, 75))
@@ -103,6 +142,14 @@ def colour_at(editor, point):
 
 def message(editor):
     return editor.page.locator("#polysnap-message")
+
+
+def notice(editor):
+    return editor.page.locator("#polysnap-notice")
+
+
+def question(editor):
+    return editor.page.locator("#polysnap-question")
 
 
 def hint(editor):

@@ -9,44 +9,57 @@ from label_studio_sdk.converter.brush import decode_rle, mask2rle
 
 BULGE = 3
 CLICK_REACH = 6
+HYPOTHESES = 3
 
 
 class ScriptedBackend:
-    """A box gives its four corners, a click paints or clears a square, and a drag adds a vertex after the moved one."""
+    """A box gives its four corners, a click paints or clears a square, and a drag adds a vertex after the moved one.
+
+    Each further hypothesis is 1% larger.
+    """
 
     def __init__(self):
         self.version = "polysnap-scripted"
         self.contexts, self.announced = [], []
         self.answer = scripted_answer
-        self.may_answer = Event()
+        self.prepared = {"result": []}
+        self.is_down = False
+        self.may_answer, self.may_prepare = Event(), Event()
         self.may_answer.set()
+        self.may_prepare.set()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
 
     def stop(self):
         self.may_answer.set()
+        self.may_prepare.set()
         self._server.shutdown()
         self._server.server_close()
 
     def _reply_to(self, request):
         context = request.get("params", {}).get("context")
         if not context:
-            return {"model_version": self.version, "results": [{"result": []}]}
-        if picture := context.get("prepare"):
-            self.announced.append((picture["item_index"], [result["type"] for result in context["result"]]))
-            return {"results": [{"result": []}]}
+            return {"model_version": self.version, "results": [[]]}
+        if "prepare" in context:
+            self.announced.append(context)
+            self.may_prepare.wait()
+            return {"results": [self.prepared]}
         self.contexts.append(context)
         self.may_answer.wait()
-        return {"results": [self.answer(context)]}
+        entry = self.answer(context)
+        return {"results": [with_own_labels(entry) if "<PolygonLabels" in request["label_config"] else entry]}
 
     def _handler(self):
-        reply_to = self._reply_to
+        backend = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-                body = json.dumps(reply_to(request)).encode()
+                if backend.is_down:
+                    self.send_error(503)
+                    return
+                body = json.dumps(backend._reply_to(request)).encode()
                 self.send_response(200)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
@@ -60,36 +73,45 @@ class ScriptedBackend:
         return Handler
 
 
+def with_own_labels(entry):
+    """Makes one result of a shape and its shared labels."""
+    if [result["type"] for result in entry["result"][1:]] != ["labels"]:
+        return entry
+    shape, labels = entry["result"]
+    kind = f"{shape['type']}labels"
+    return {"result": [shape | {"type": kind, "value": shape["value"] | {kind: labels["value"]["labels"]}}]}
+
+
 def scripted_answer(context):
-    first = context["result"][0]
+    first, more = context["result"][0], context.get("hypothesis", 0) % HYPOTHESES
     if edit := context.get("vertex_edit"):
-        return {"result": [first | {"value": {"points": repaired(first["value"]["points"], edit["index"])}}]}
+        return {"result": [first | {"value": {"points": repaired(first["value"]["points"], edit["index"], more)}}]}
     clicks = [result for result in context["result"] if result["type"].startswith("keypoint")]
     if refine := context.get("refine"):
         region = refine["result"][0]
         if "points" in region["value"]:
             last = clicks[-1]["value"]
             return {"result": [region | {"value": {"points": [*region["value"]["points"], [last["x"], last["y"]]]}}]}
-        return {"result": [region | {"value": painted(mask_of(region), clicks)}]}
+        return {"result": [region | {"value": painted(mask_of(region), clicks, more)}]}
     if first["type"].startswith("rectangle"):
         x, y, width, height = (first["value"][key] for key in ("x", "y", "width", "height"))
-        corners = [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
+        corners = [[x, y], [x + width + more, y], [x + width + more, y + height], [x, y + height]]
         return new_region(context["result"], "polygon", {"points": corners})
     empty = np.zeros((first["original_height"], first["original_width"]), bool)
-    return new_region(context["result"], "brush", painted(empty, clicks))
+    return new_region(context["result"], "brush", painted(empty, clicks, more))
 
 
-def repaired(points, index):
+def repaired(points, index, more=0):
     x, y = points[index]
-    return [*points[: index + 1], [x - BULGE, y + BULGE], *points[index + 1 :]]
+    return [*points[: index + 1], [x - BULGE, y + BULGE + more], *points[index + 1 :]]
 
 
-def painted(mask, clicks):
+def painted(mask, clicks, more=0):
     height, width = mask.shape
     rows, columns = np.ogrid[:height, :width]
     for click in clicks:
         across, down = 100 * columns / width - click["value"]["x"], 100 * rows / height - click["value"]["y"]
-        mask[(abs(across) < CLICK_REACH) & (abs(down) < CLICK_REACH)] = click["is_positive"]
+        mask[np.maximum(abs(across), abs(down)) < CLICK_REACH + more] = click["is_positive"]
     return {"format": "rle", "rle": mask2rle(mask.astype(np.uint8) * 255)}
 
 

@@ -1,53 +1,57 @@
 // With Auto-Accept on, each box or first click is answered on its own and replaced by its region.
 // The stock editor keeps only the newest answer, and deletes every prompt when it comes.
 
-import { ask } from "./backend.js";
-import { followPrompt } from "./clicks.js";
+import { noteAnswer } from "./answers.js";
 import { store } from "./editor.js";
 import { showMessage } from "./messages.js";
-import { NO_REGION, NOTHING_FOUND, removePrompts } from "./prompts.js";
-import { editorIds, resultsOf } from "./regions.js";
-import { handOverTarget, setTarget, startNextObject } from "./target.js";
-import { currentStep, inOneStep } from "./undo.js";
+import { neighboursOf } from "./neighbours.js";
+import { amendWith, mark, markOf, promptsIn, removePrompts } from "./prompts.js";
+import { regionNamed, resultsOf } from "./regions.js";
+import { handOverTarget } from "./target.js";
+
+export const NOTHING_FOUND = "No region made. No object was found there.";
 
 /**
  * @param {Annotation} annotation
- * @param {Region} prompt
+ * @param {Pick<import("./pending.js").Pending, "prompts" | "hypothesis">} object
+ * @param {Send} send
  */
-export async function acceptAnswer(annotation, prompt) {
-  const { id } = prompt;
-  startNextObject(annotation);
-  setTarget(annotation, id);
-  const outcome = replacePrompt(annotation, prompt);
-  await followPrompt(annotation, prompt, outcome);
-  handOverTarget(annotation, id, (await outcome) ?? "");
+export function askForObject(annotation, { prompts, hypothesis }, send) {
+  const result = prompts.flatMap(resultsOf);
+  const neighbours = neighboursOf(annotation, prompts);
+  return send(() => ({ result, hypothesis, neighbours: neighbours() }));
 }
 
 /**
  * @param {Annotation} annotation
  * @param {Region} prompt
- * @returns {Promise<string | null>} The id of the new region, or of its first part.
+ * @param {Answer} answer
  */
-async function replacePrompt(annotation, prompt) {
-  const { id } = prompt;
-  const gesture = currentStep(annotation);
-  const result = resultsOf(prompt);
-  const results = await ask(annotation, { result }, NO_REGION);
-
-  const now = results && annotation.areas.get(id);
-  if (!results || !now) return null;
-  // It was moved or relabelled while the backend worked.
-  if (JSON.stringify(resultsOf(now)) !== JSON.stringify(result)) return replacePrompt(annotation, now);
-
-  const fresh = results.filter((each) => !annotation.areas.has(editorIds(annotation, [each])[0]));
-  const selects = store().settings.selectAfterCreate && annotation.selectedRegions.every((each) => each === now);
-  inOneStep(annotation, gesture, () => {
-    removePrompts(annotation, [id]);
-    annotation.deserializeResults(fresh);
+export function acceptAnswer(annotation, prompt, answer) {
+  const { id, cleanId } = prompt;
+  const selects = store().settings.selectAfterCreate && annotation.selectedRegions.every((each) => each === prompt);
+  amendWith(annotation, prompt, () => {
+    removePrompts(annotation, [prompt]);
+    const region = addRegion(annotation, answer, "prediction");
+    for (const click of promptsIn(annotation)) {
+      if (region && markOf(click)?.target === cleanId) mark(click, "refine", region.cleanId);
+    }
   });
-
-  const region = annotation.areas.get(editorIds(annotation, fresh)[0]);
+  const region = regionNamed(annotation, answer.results[0]?.id);
+  handOverTarget(annotation, id, region?.id ?? "");
   if (!region) showMessage(NOTHING_FOUND);
   else if (selects) annotation.selectArea(region);
-  return region?.id ?? null;
+}
+
+/**
+ * @param {Annotation} annotation
+ * @param {Answer} answer
+ * @param {Origin} origin
+ */
+export function addRegion(annotation, answer, origin) {
+  const fresh = answer.results.filter(({ id }) => !regionNamed(annotation, id));
+  annotation.deserializeResults(fresh.map((result) => ({ ...result, origin })));
+  const region = regionNamed(annotation, fresh[0]?.id);
+  if (region) noteAnswer(annotation, region, answer.context);
+  return region;
 }

@@ -3,97 +3,131 @@
 import { openAnnotation, store } from "./editor.js";
 import { showMessage } from "./messages.js";
 import { pointerReleased } from "./pointer.js";
+import { whileUnchanged } from "./regions.js";
+
+// A request that hangs holds one of the browser's six connections and one of Label Studio's workers,
+// and drafts and Submit need those too. Giving up on it early would free the first, but not the second.
+const MOST_IN_FLIGHT = 2;
+const GIVE_UP_MS = 120_000;
+const SLOW_MS = 4000;
 
 /** @type {number | null} */
 let backendId = null;
-let requestsInFlight = 0;
+/** @type {Set<{since: number}>} */
+const inFlight = new Set();
+/** @type {(() => void)[]} */
+const waiting = [];
+let unfinished = 0;
+let isPreparing = false;
+let submissions = 0;
 
 /**
  * @param {string} path
  * @param {RequestInit} [init]
  */
 async function callApi(path, init) {
-  const response = await fetch(`${window.APP_SETTINGS?.hostname ?? ""}/api/${path}`, init).catch(() => null);
+  const url = `${window.APP_SETTINGS?.hostname ?? ""}/api/${path}`;
+  const response = await fetch(url, { ...init, signal: AbortSignal.timeout(GIVE_UP_MS) }).catch(() => null);
   if (!response) throw new Error("Label Studio cannot be reached.");
   if (!response.ok) throw new Error(`Label Studio answered with status ${response.status}.`);
   return response.json();
 }
 
 /**
- * The id of the backend that the editor uses for this project, if that is Polysnap.
- * @param {string | number} projectId
- * @returns {Promise<number | null>}
+ * @param {string} projectId
+ * @returns {Promise<{id: number, is_interactive: boolean, title: string, model_version: string | null}[]>}
  */
-export async function findBackend(projectId) {
-  /** @type {{id: number, is_interactive: boolean, title: string, model_version: string | null}[]} */
-  const backends = await callApi(`ml?project=${encodeURIComponent(projectId)}`);
-  const backend = backends.find(({ is_interactive }) => is_interactive);
-  if (!backend) return null;
-  // Label Studio blanks the version of a backend that is down, which is when annotators most need a message.
-  return !backend.model_version || /polysnap/i.test(`${backend.title} ${backend.model_version}`) ? backend.id : null;
-}
+export const listBackends = (projectId) => callApi(`ml?project=${encodeURIComponent(projectId)}`);
 
 /** @param {number | null} id */
 export function useBackend(id) {
   backendId = id;
 }
 
+export const isBusy = () => unfinished > 0;
+
+export const isSlow = () => [...inFlight].some(({ since }) => performance.now() - since > SLOW_MS);
+
+export function dropLateAnswers() {
+  submissions += 1;
+}
+
 /**
- * Resolves to the backend's results at a moment when no gesture is under way. Resolves to null if the request
- * failed, which the annotator is told, or if the annotation has been left or submitted in the meantime.
- * @param {Annotation} annotation
- * @param {object} context
- * @param {string} consequence The first words of a failure's message.
- * @returns {Promise<Result[] | null>}
+ * @param {() => Context | false} contextNow Called when the request's turn comes. False if it is no longer wanted.
+ * @returns {Promise<Outcome>}
  */
-export async function ask(annotation, context, consequence) {
-  const { submissionStarted } = annotation;
-  const isWanted = () =>
-    backendId !== null && openAnnotation() === annotation && annotation.submissionStarted === submissionStarted;
+export async function ask(contextNow) {
+  const request = { since: 0 };
   countRequest(+1);
   try {
-    const results = await predict(store().task.id, context);
-    await pointerReleased();
-    return isWanted() ? results : null;
-  } catch (error) {
-    if (isWanted()) showMessage(`${consequence} ${/** @type {Error} */ (error).message}`);
-    return null;
+    while (inFlight.size >= MOST_IN_FLIGHT) await new Promise((resume) => waiting.push(() => resume(null)));
+    const context = backendId !== null && contextNow();
+    if (!context) return null;
+    inFlight.add(Object.assign(request, { since: performance.now() }));
+    const reply = await predict(context);
+    return "results" in reply ? { context, ...reply } : reply;
   } finally {
+    inFlight.delete(request);
+    waiting.shift()?.();
     countRequest(-1);
   }
 }
 
 /**
- * Has the backend get ready while the annotator is still looking.
- * @param {ImageTag} image
- * @param {Result[]} result The selected polygon, if there is one.
+ * Asks for a region's new shape, and resolves when no gesture is under way. Resolves to null if the request failed,
+ * which the annotator is told, or if the region has been changed, left or submitted in the meantime.
+ * @param {Annotation} annotation
+ * @param {Region} region
+ * @param {() => Context} contextNow
+ * @param {string} consequence The first words of a failure's message.
+ * @returns {Promise<Answer & {region: Region} | null>}
  */
-export function announce({ name, currentImage }, result) {
-  // The first prompt meets the same failure, and shows it.
-  predict(store().task.id, { prepare: { to_name: name, item_index: currentImage }, result }).catch(() => {});
+export async function askToReshape(annotation, region, contextNow, consequence) {
+  const [unchanged, submissionsBefore] = [whileUnchanged(annotation, region), submissions];
+  const stillWanted = () =>
+    backendId !== null && openAnnotation() === annotation && submissions === submissionsBefore && unchanged();
+  const outcome = await ask(() => Boolean(stillWanted()) && contextNow());
+  await pointerReleased();
+  const now = stillWanted();
+  if (!outcome || !now) return null;
+  if ("results" in outcome) return { ...outcome, region: now };
+  showMessage(`${consequence} ${outcome.problem}`);
+  return null;
+}
+
+/** One preparation at a time, and none while the annotator waits for an answer. */
+export const mayPrepare = () => !isPreparing && !isBusy();
+
+/**
+ * Has the backend get ready while the annotator is still looking or drawing.
+ * @param {ImageTag} image
+ * @param {Pick<Context, "result" | "refine">} prompt As it stands. No results for the picture alone.
+ */
+export function prepare({ name, currentImage }, prompt) {
+  isPreparing = true;
+  return predict({ prepare: { to_name: name, item_index: currentImage }, ...prompt }).finally(
+    () => (isPreparing = false),
+  );
 }
 
 /**
- * @param {number} task
  * @param {object} context
- * @returns {Promise<Result[]>}
+ * @returns {Promise<{results: Result[]} | Failure>}
  */
-async function predict(task, context) {
-  const { data, errors } = await callApi(`ml/${backendId}/interactive-annotating`, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    // `complete` keeps the backend from looking for more prompts in the draft.
-    body: JSON.stringify({ task, context: { ...context, complete: true } }),
-  });
+async function predict(context) {
+  // `complete` keeps the backend from looking for more prompts in the draft.
+  const body = JSON.stringify({ task: store().task.id, context: { ...context, complete: true } });
+  const init = { method: "POST", headers: { "Content-Type": "application/json" }, body };
+  const reply = await callApi(`ml/${backendId}/interactive-annotating`, init).catch((error) => error);
+  if (reply instanceof Error) return { kind: "unreachable", problem: reply.message };
+  const { data, errors } = reply;
   if (errors) {
     console.warn("Polysnap:", errors);
-    throw new Error("The Polysnap backend did not answer.");
+    return { kind: "unreachable", problem: "The Polysnap backend did not answer." };
   }
-  if (data?.error) throw new Error(String(data.error));
-  if (!Array.isArray(data?.result) || !data.result.every(isResult)) {
-    throw new Error("The backend's answer could not be read.");
-  }
-  return data.result;
+  if (data?.error) return { kind: "refused", problem: String(data.error) };
+  if (Array.isArray(data?.result) && data.result.every(isResult)) return { results: data.result };
+  return { kind: "refused", problem: "The backend's answer could not be read." };
 }
 
 /** @param {Partial<Result> | null} result */
@@ -104,6 +138,6 @@ const isResult = (result) => typeof result?.id === "string" && typeof result.typ
  * @param {number} change
  */
 function countRequest(change) {
-  requestsInFlight += change;
-  if (openAnnotation()) store().setFlags({ awaitingSuggestions: requestsInFlight > 0 });
+  unfinished += change;
+  if (openAnnotation()) store().setFlags({ awaitingSuggestions: unfinished > 0 });
 }

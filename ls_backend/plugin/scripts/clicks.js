@@ -1,139 +1,103 @@
-// With Auto-Accept on, clicks refine the target. The plugin takes them itself, so they never become regions,
-// work inside the object, and need no label.
+// Clicks that refine a finished region. The plugin takes them itself, as the editor would select the region.
 
-import { ask } from "./backend.js";
-import { activePointTool, openAnnotation, perAnnotation, underPointer } from "./editor.js";
+import { clicksOn, noteAnswer } from "./answers.js";
+import { activePointTool } from "./editor.js";
+import { covers, underPointer } from "./hits.js";
 import { showMessage } from "./messages.js";
-import { isPrompt, newShapeFor, reshape, resultsOf, whileUnchanged } from "./regions.js";
-import { activeTarget } from "./target.js";
-import { currentStep, inOneStep, isInEffect } from "./undo.js";
+import { neighboursOf } from "./neighbours.js";
+import { amendWith, mark, markOf, promptsIn, removePrompts } from "./prompts.js";
+import { isBrush, isPrompt, isRefinable, newShapeFor, regionNamed, reshape, resultsOf } from "./regions.js";
+import { activeTarget, clicksRefine, setTarget } from "./target.js";
+import { inOneStep } from "./undo.js";
 
 const FAILED = "Region not refined.";
 
 /**
- * `step` is the undo step that applied the click; it is absent while the answer is awaited.
- * @typedef {Position & {positive: boolean, regionId: string, step?: UndoStep}} Click
- */
-
-const stateOf = perAnnotation(() => ({
-  /** @type {Click[]} */
-  clicks: [],
-  /** @type {Map<string, Promise<string | null>>} For each prompt, the id of the region that it will become. */
-  outcomes: new Map(),
-  queue: Promise.resolve(),
-}));
-
-/**
- * The clicks on a region that have not been undone, in order.
- * @param {Annotation} annotation
- * @param {Region} region
- */
-export function clicksOn(annotation, region) {
-  return stateOf(annotation).clicks.filter(
-    ({ regionId, step }) => regionId === region.id && (!step || isInEffect(annotation, step)),
-  );
-}
-
-/**
- * Has clicks that follow a prompt wait for its region. A point prompt counts as that region's first click.
- * @param {Annotation} annotation
- * @param {Region} prompt
- * @param {Promise<string | null>} outcome
- */
-export async function followPrompt(annotation, prompt, outcome) {
-  const state = stateOf(annotation);
-  const first = prompt.type === "keypointregion" && { x: prompt.x, y: prompt.y, positive: !prompt.negative };
-  state.outcomes.set(prompt.id, outcome);
-  const regionId = await outcome;
-  if (regionId && first) state.clicks.unshift({ ...first, regionId, step: currentStep(annotation) });
-}
-
-/**
- * Refines the target if this press is a click meant for it, and then hides the press from the editor.
+ * Makes a prompt of this press if it is a click that refines a region.
  * @param {Annotation} annotation
  * @param {PointerEvent} event
+ * @returns {boolean} Whether the editor must not see the press.
  */
-export async function takeClick(annotation, event) {
-  const target = activeTarget(annotation);
-  const hit = target && underPointer(annotation, event);
-  const tool = target && activePointTool(target.object);
-  if (!target || !tool || hit?.image !== target.object || !isMeantFor(target, hit, event)) return;
-  // Cancelling the press also cancels the mouse events that the editor listens to.
-  event.preventDefault();
-  event.stopPropagation();
-
-  const state = stateOf(annotation);
-  /** @type {Click} */
-  const click = { ...hit.position, positive: !event.altKey, regionId: target.id };
-  const outcome = isPrompt(target) ? state.outcomes.get(target.id) : target.id;
-  state.clicks.push(click);
-  // One at a time, as each click refines the shape that the one before it gave.
-  state.queue = state.queue.then(async () => {
-    click.regionId = (await outcome) ?? "";
-    const region = openAnnotation() === annotation && annotation.areas.get(click.regionId);
-    if (region) await refine(annotation, region, click, tool.control);
-    if (!click.step) state.clicks.splice(state.clicks.indexOf(click), 1);
-  });
-  await state.queue;
-}
-
-/**
- * @param {Region} target
- * @param {NonNullable<ReturnType<typeof underPointer>>} hit
- * @param {PointerEvent} event
- */
-function isMeantFor(target, { position, region, onVertex, onEdge }, event) {
-  const onImage = [position.x, position.y].every((percent) => percent >= 0 && percent <= 100);
+export function takeClick(annotation, event) {
+  const hit = underPointer(annotation, event);
+  const tool = hit && activePointTool(hit.image);
   // Shift pans.
-  if (!onImage || onVertex || event.shiftKey) return false;
-  if (event.altKey || event.ctrlKey || event.metaKey) return true;
-  // A plain click on an edge inserts a vertex, and one on another region selects it.
-  return !onEdge && (!region || region === target);
+  if (!tool || !hit.onPicture || hit.onVertex || hit.onHandle || event.shiftKey || !clicksRefine(annotation))
+    return false;
+
+  const active = activeTarget(annotation);
+  let target = active?.object === hit.image ? active : null;
+  const under = hit.image.regs.filter((region) => isRefinable(region) && covers(region, hit));
+  const other = target && (isPrompt(target) || under.includes(target)) ? undefined : under.at(-1);
+  if (event.altKey) {
+    target = other ?? target;
+  } else if (!event.ctrlKey && !event.metaKey) {
+    // A plain click on an edge inserts a vertex, and one on another region selects it.
+    if (hit.onEdge || (hit.shape && hit.shape !== target && !isPrompt(hit.shape))) return false;
+    if (other && isBrush(other)) {
+      annotation.selectArea(other);
+      return true;
+    }
+  }
+  if (!target) return false;
+  if (target !== active) annotation.selectArea(target);
+  setTarget(annotation, target.id);
+
+  const { cleanId } = target;
+  const point = { ...hit.position, width: pointWidth(hit.image, tool), dynamic: true, negative: event.altKey };
+  inOneStep(annotation, () => mark(tool.createRegion(point, true), "refine", cleanId));
+  return true;
+}
+
+/** @type {(image: ImageTag, tool: Tool) => number} */
+const pointWidth = (image, tool) => image.canvasToInternalX(Number(tool.control.strokewidth));
+
+/** @type {(annotation: Annotation, click: Region) => Region | undefined} */
+const targetOf = (annotation, click) => regionNamed(annotation, markOf(click)?.target);
+
+/**
+ * One at a time, as each click refines the shape that the one before it gave.
+ * @param {Annotation} annotation
+ * @param {import("./pending.js").Pending} object
+ * @param {Send} send
+ */
+export function askForClick(annotation, { prompts: [click] }, send) {
+  const region = targetOf(annotation, click);
+  if (!region || isPrompt(region)) return null;
+  if (promptsIn(annotation).find((each) => targetOf(annotation, each) === region) !== click) return null;
+  const refine = { region_id: region.cleanId, result: resultsOf(region) };
+  const result = [...clicksOn(annotation, region), ...resultsOf(click)];
+  const neighbours = neighboursOf(annotation, [region, click]);
+  return send(() => ({ result, refine, hypothesis: 0, neighbours: neighbours() }));
 }
 
 /**
  * @param {Annotation} annotation
- * @param {Region} region
- * @param {Click} click
- * @param {Tool["control"]} pointTag
+ * @param {Region} click
+ * @param {Answer} answer
  */
-async function refine(annotation, region, click, pointTag) {
-  const unchanged = whileUnchanged(annotation, region);
-  const result = resultsOf(region);
-  const clicks = [...clicksOn(annotation, region).filter(({ step }) => step), click];
-  const context = {
-    result: clicks.map((each, index) => asResult(each, index, region.labels, result[0], pointTag)),
-    refine: { region_id: region.cleanId, result },
-  };
-
-  const results = await ask(annotation, context, FAILED);
-  const refined = results && unchanged();
-  if (!results || !refined) return;
-
-  const shape = newShapeFor(refined, results);
-  if (!shape) return showMessage(`${FAILED} Nothing of the object would be left.`);
-  inOneStep(annotation, null, () => reshape(refined, shape));
-  click.step = currentStep(annotation);
+export function applyClick(annotation, click, { context, results }) {
+  const region = targetOf(annotation, click);
+  if (!region || region.isReadOnly()) return;
+  const shape = newShapeFor(region, results);
+  amendWith(annotation, click, () => {
+    removePrompts(annotation, [click]);
+    if (!shape) return;
+    reshape(region, shape);
+    region.updateOriginOnEdit();
+  });
+  if (shape) noteAnswer(annotation, region, context);
+  else showMessage(`${FAILED} Nothing of the object would be left.`);
 }
 
 /**
- * A click in the form in which the editor sends a smart point.
- * @param {Click} click
- * @param {number} index
- * @param {string[]} labels
- * @param {Result} regionResult
- * @param {Tool["control"]} pointTag
- * @returns {Result}
+ * Clicks go with the region that they were to refine.
+ * @param {Annotation} annotation
  */
-function asResult({ x, y, positive }, index, labels, regionResult, pointTag) {
-  const { id, to_name, original_width, original_height, image_rotation, item_index } = regionResult;
-  const type = pointTag.resultType;
-  return {
-    ...{ to_name, original_width, original_height, image_rotation, item_index },
-    id: `${id}-click-${index}`,
-    from_name: pointTag.name,
-    type,
-    is_positive: positive,
-    value: { x, y, labels, ...(type === "keypointlabels" && { keypointlabels: labels }) },
-  };
+export function withdrawStrayClicks(annotation) {
+  for (const click of promptsIn(annotation).filter((prompt) => markOf(prompt)?.role === "refine")) {
+    const region = targetOf(annotation, click);
+    if (!region || !(isPrompt(region) || isRefinable(region)))
+      amendWith(annotation, click, () => removePrompts(annotation, [click]));
+  }
 }

@@ -1,5 +1,6 @@
 // Checks the editor's internals before the plugin relies on them.
 
+import { OLDEST_LABEL_STUDIO } from "./constants.js";
 import { imagesOf, store } from "./editor.js";
 
 /**
@@ -25,9 +26,15 @@ export function checkStoreIsReachable() {
   if (pollsWithoutStore > POLLS_BEFORE_GIVING_UP) throw new TypeError("The editor's store was not found");
 }
 
+/** Older editors lack a region's `updateOriginOnEdit`, which cannot be looked for before there is a region. */
+export function isTooOld() {
+  const release = window.APP_SETTINGS?.version?.release;
+  return release !== undefined && release.localeCompare(OLDEST_LABEL_STUDIO, "en", { numeric: true }) < 0;
+}
+
 /** @param {DataManager} dataManager */
 export function checkDataManager(dataManager) {
-  expectMembers("dataManager", dataManager, "projectId on off getEventCallbacks");
+  expectMembers("dataManager", dataManager, "on off getEventCallbacks");
 }
 
 /** @param {Annotation} annotation */
@@ -35,21 +42,22 @@ export function checkEditor(annotation) {
   expectMembers(
     "store",
     store(),
-    "settings autoAnnotation autoAcceptSuggestions setAutoAnnotation setAutoAcceptSuggestions setFlags",
+    "settings autoAnnotation autoAcceptSuggestions setAutoAnnotation setAutoAcceptSuggestions setFlags hasInterface",
   );
   expectMembers(
     "annotation",
     annotation,
-    `areas suggestions regions selectedRegions objects submissionStarted $treenode
-     deserializeResults deleteRegion rejectSuggestion selectArea unselectAreas setIsDrawing`,
+    `areas suggestions regions selectedRegions objects names trackedState submissionStarted $treenode traverseTree
+     deserializeResults deleteRegion acceptSuggestion rejectSuggestion acceptAllSuggestions rejectAllSuggestions
+     selectArea unselectAreas unselectStates setIsDrawing isReadOnly validate`,
   );
   const { history } = annotation;
-  expectMembers("history", history, "history undoIdx isFrozen freeze unfreeze setReplaceNextUndoState onUpdate");
+  expectMembers("history", history, "history undoIdx freeze unfreeze safeUnfreeze onUpdate");
   for (const image of imagesOf(annotation)) {
     expectMembers(
       "image",
       image,
-      `regs currentImage activeStates getToolsManager setSkipInteractions fixZoomedCoords zoomOriginalCoords
+      `regs currentImage states activeStates getToolsManager setSkipInteractions fixZoomedCoords zoomOriginalCoords
        canvasToInternalX canvasToInternalY internalToCanvasX internalToCanvasY`,
     );
   }

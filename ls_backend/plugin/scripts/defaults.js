@@ -37,6 +37,8 @@ export function noteChoice() {
  */
 function offerSmartBox(image) {
   const tools = image.getToolsManager();
-  const box = tools.allTools().find(({ fullName, control }) => fullName === "RectangleTool-dynamic" && control.smartonly);
+  const box = tools
+    .allTools()
+    .find(({ fullName, control }) => fullName === "RectangleTool-dynamic" && control.smartonly);
   if (box && !tools.preservedTool) tools.selectTool(box, true);
 }

@@ -1,11 +1,13 @@
 // A dragged vertex becomes a pin, and the backend repairs the outline around it.
 
-import { ask } from "./backend.js";
+import { noteAnswer } from "./answers.js";
+import { askToReshape } from "./backend.js";
 import { store } from "./editor.js";
 import { showMessage } from "./messages.js";
-import { addPin, pinnedIndices } from "./pins.js";
-import { isPolygon, newShapeFor, reshape, resultsOf, samePoint, verticesOf, whileUnchanged } from "./regions.js";
-import { currentStep, inOneStep } from "./undo.js";
+import { neighboursOf } from "./neighbours.js";
+import { addPin, keepsPins, pinnedIndices } from "./pins.js";
+import { hasShapeOf, isPolygon, newShapeFor, reshape, resultsOf, samePoint, verticesOf } from "./regions.js";
+import { amendSteps } from "./undo.js";
 
 const FAILED = "Outline not updated.";
 
@@ -57,18 +59,19 @@ export async function finishDrag(annotation, event) {
  * @param {Point} from
  */
 async function repair(annotation, polygon, index, from) {
-  const gesture = currentStep(annotation);
-  const unchanged = whileUnchanged(annotation, polygon);
-  const vertices = verticesOf(polygon);
-  const pinned = pinnedIndices(polygon);
-  const context = { result: resultsOf(polygon), vertex_edit: { region_id: polygon.cleanId, index, from, pinned } };
+  const edit = { region_id: polygon.cleanId, index, from, pinned: pinnedIndices(polygon) };
+  const [result, neighbours] = [resultsOf(polygon), neighboursOf(annotation, [polygon])];
+  const contextNow = () => ({ result, vertex_edit: edit, hypothesis: 0, neighbours: neighbours() });
+  const answer = await askToReshape(annotation, polygon, contextNow, FAILED);
+  if (!answer) return;
 
-  const results = await ask(annotation, context, FAILED);
-  const region = results && unchanged();
-  if (!results || !region) return;
-
+  const { region, context, results } = answer;
   const shape = newShapeFor(region, results);
-  const keepsPins = pinned.every((pin) => shape?.value.points?.some((point) => samePoint(point, vertices[pin])));
-  if (shape && keepsPins) inOneStep(annotation, gesture, () => reshape(region, shape));
-  else showMessage(`${FAILED} The backend gave no outline through your pins.`);
+  if (!shape || !keepsPins(context, shape))
+    return showMessage(`${FAILED} The backend gave no outline through your pins.`);
+  amendSteps(annotation, hasShapeOf(region), () => {
+    reshape(region, shape);
+    region.updateOriginOnEdit();
+  });
+  noteAnswer(annotation, region, context);
 }

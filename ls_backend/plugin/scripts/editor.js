@@ -8,37 +8,38 @@ export function openAnnotation() {
 /** Call only while an annotation is open. */
 export const store = () => /** @type {EditorStore} */ (window.dataManager?.lsf?.lsf);
 
-/** @param {Annotation} annotation */
-export const imagesOf = (annotation) => annotation.objects.filter((tag) => tag.type === "image");
+/**
+ * The images that have tools, and so not a depth preview.
+ * @param {Annotation} annotation
+ */
+export const imagesOf = (annotation) =>
+  annotation.objects.filter((tag) => tag.type === "image" && tag.states()?.length);
+
+/** @param {Tool} tool */
+export const isPromptTool = ({ fullName }) => ["RectangleTool-dynamic", "KeyPointTool-dynamic"].includes(fullName);
+
+/** @param {ImageTag} image */
+export function activePromptTool(image) {
+  const tool = image.getToolsManager().findSelectedTool();
+  return tool && isPromptTool(tool) ? tool : null;
+}
 
 /** @param {ImageTag} image */
 export function activePointTool(image) {
-  const tool = image.getToolsManager().findSelectedTool();
+  const tool = activePromptTool(image);
   return tool?.fullName === "KeyPointTool-dynamic" ? tool : null;
 }
 
 /**
- * The image under the pointer, where on it the pointer is, and what it is over.
+ * The editor's state can be written only during one of its own actions, and this one calls back.
  * @param {Annotation} annotation
- * @param {PointerEvent} event
+ * @param {() => void} change
  */
-export function underPointer(annotation, event) {
-  const image = imagesOf(annotation).find((tag) => tag.stageRef?.content.contains(/** @type {Node} */ (event.target)));
-  if (!image?.stageRef) return null;
-  const { left, top } = image.stageRef.content.getBoundingClientRect();
-  const onStage = { x: event.clientX - left, y: event.clientY - top };
-  const [x, y] = image.fixZoomedCoords([onStage.x, onStage.y]);
-  const shape = image.stageRef.getIntersection(onStage);
-  return {
-    image,
-    position: { x: image.canvasToInternalX(x), y: image.canvasToInternalY(y) },
-    // Shapes are named after their region; a brush has a layer of its own instead.
-    region: image.regs.find((region) =>
-      shape?.findAncestor((node) => node.hasName(region.id) || node.id() === region.cleanId, true),
-    ),
-    onVertex: Boolean(shape?.findAncestor(".anchors")),
-    onEdge: Boolean(shape?.findAncestor(".borders")),
-  };
+export function inAction(annotation, change) {
+  annotation.traverseTree(() => {
+    change();
+    return "stop";
+  });
 }
 
 /**

@@ -1,9 +1,10 @@
 // Paints pins and clicks on the layer that holds the selected region. The editor redraws that layer
 // whenever the region, the zoom or the rotation changes, so the marks cannot lag behind.
 
-import { clicksOn } from "./clicks.js";
+import { clicksOn } from "./answers.js";
 import { imagesOf } from "./editor.js";
 import { pinnedIndices } from "./pins.js";
+import { markOf, promptsIn } from "./prompts.js";
 import { isPolygon } from "./regions.js";
 import { activeTarget } from "./target.js";
 
@@ -26,7 +27,11 @@ export function refreshMarks(annotation, guard) {
     const last = layers.get(layer);
     const marks = JSON.stringify(marksOn(annotation, image));
     layers.set(layer, { annotation, image, marks });
-    if (!last) layer.on("draw", guard((open) => paint(open, layer)));
+    if (!last)
+      layer.on(
+        "draw",
+        guard((open) => paint(open, layer)),
+      );
     if (last?.marks !== marks) layer.batchDraw();
   }
 }
@@ -40,7 +45,14 @@ function marksOn(annotation, image) {
     .filter((region) => isPolygon(region) && !region.hidden && image.regs.includes(region))
     .flatMap((polygon) => pinnedIndices(polygon).map((index) => polygon.points[index]));
   const target = activeTarget(annotation);
-  const clicks = target?.object === image ? clicksOn(annotation, target) : [];
+  const answered = target?.object === image ? clicksOn(annotation, target) : [];
+  const waiting = promptsIn(annotation).filter(
+    (prompt) => markOf(prompt)?.role === "refine" && image.regs.includes(prompt),
+  );
+  const clicks = [
+    ...answered.map(({ value, is_positive }) => ({ x: Number(value.x), y: Number(value.y), positive: is_positive })),
+    ...waiting.map(({ x, y, negative }) => ({ x, y, positive: !negative })),
+  ];
   return [
     ...pins.map(({ x, y }) => ({ x, y, ...PIN })),
     ...clicks.map(({ x, y, positive }) => ({ x, y, ...(positive ? INCLUDED : EXCLUDED) })),

@@ -1,50 +1,97 @@
-// The plugin's two pieces of page: a passing message, and the hint that says what a click refines.
+// The plugin's pieces of page: a passing message, a standing notice, a hint under the image, and a question.
 // They use nothing of the editor's, so a message still shows when the editor is not what the plugin expects.
 
 const MESSAGE_MS = 8000;
 const ROOM_FOR_BOTTOM_BAR = 90;
-const PANEL_STYLE = `position: fixed; z-index: 1000; transform: translateX(-50%); max-width: 80vw; padding: 6px 12px;
-  border-radius: 6px; color: #fff; font-size: 14px; line-height: 20px; pointer-events: none;`;
+const PANEL_STYLE = `max-width: 80vw; padding: 6px 12px; border-radius: 6px; color: #fff; font-size: 14px;
+  line-height: 20px;`;
+const FLOATING_STYLE = "position: fixed; z-index: 1000; transform: translateX(-50%); pointer-events: none;";
+const BUTTON_STYLE = "margin-left: 12px; border-radius: 4px; font: inherit; cursor: pointer; pointer-events: auto;";
 
-const message = document.createElement("div");
-message.id = "polysnap-message";
-message.setAttribute("role", "alert");
-message.style.cssText = `${PANEL_STYLE} left: 50%; top: 56px; background: #a8231b;`;
+/** @type {<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, style: string, properties?: object) => HTMLElementTagNameMap[Tag]} */
+function element(tag, style, properties) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.style.cssText = style;
+  return made;
+}
 
-const hintText = document.createElement("span");
-const hintButton = document.createElement("button");
-hintButton.type = "button";
-hintButton.textContent = "Next object (Esc)";
-hintButton.style.cssText = `margin-left: 12px; padding: 0 8px; border: 0; border-radius: 4px; background: #fff;
-  color: #222; font: inherit; cursor: pointer; pointer-events: auto;`;
-const hint = document.createElement("div");
-hint.id = "polysnap-hint";
-hint.style.cssText = `${PANEL_STYLE} background: #222d; white-space: nowrap;`;
-hint.append(hintText, hintButton);
+const top = element("div", `${FLOATING_STYLE} left: 50%; top: 8px; display: grid; gap: 4px; justify-items: center;`);
+const message = element("div", `${PANEL_STYLE} background: #a8231b;`, { id: "polysnap-message", role: "alert" });
+const notice = element("div", `${PANEL_STYLE} background: #8a5300;`, { id: "polysnap-notice", role: "status" });
+
+const hintText = element("span", "");
+const hintButton = element("button", `${BUTTON_STYLE} padding: 0 8px; border: 0; background: #fff; color: #222;`, {
+  type: "button",
+  textContent: "Next object (Esc)",
+});
+const hint = element("div", `${FLOATING_STYLE} ${PANEL_STYLE} background: #222d; white-space: nowrap;`, {
+  id: "polysnap-hint",
+});
 
 let messageTimer = 0;
 
+/** @type {(panel: HTMLElement, text: string) => void} */
+function showAtTop(panel, text) {
+  if (panel.textContent !== text) panel.textContent = text;
+  if (!top.isConnected) document.body.append(top);
+  if (!panel.isConnected) top.append(panel);
+}
+
 /** @param {string} text */
 export function showMessage(text) {
-  message.textContent = text;
-  document.body.append(message);
+  showAtTop(message, text);
   clearTimeout(messageTimer);
   messageTimer = setTimeout(() => message.remove(), MESSAGE_MS);
+}
+
+/** @param {string} text Empty to take the notice away. */
+export function showNotice(text) {
+  if (text) showAtTop(notice, text);
+  else notice.remove();
 }
 
 /**
  * @param {string} text
  * @param {DOMRect} imageArea
- * @param {() => void} onNextObject
+ * @param {(() => void) | null} onNextObject
  */
 export function showHint(text, imageArea, onNextObject) {
   if (hintText.textContent !== text) hintText.textContent = text;
   hintButton.onclick = onNextObject;
+  hintButton.style.display = onNextObject ? "" : "none";
   hint.style.left = `${imageArea.left + imageArea.width / 2}px`;
   hint.style.top = `${Math.min(imageArea.bottom + 6, innerHeight - ROOM_FOR_BOTTOM_BAR)}px`;
-  if (!hint.isConnected) document.body.append(hint);
+  if (hint.isConnected) return;
+  hint.append(hintText, hintButton);
+  document.body.append(hint);
 }
 
 export function hideHint() {
   hint.remove();
+}
+
+/**
+ * Enter and Esc both give `no`, so that a second Ctrl+Enter loses nothing.
+ * @param {string} no
+ * @param {string} yes
+ */
+export function askQuestion(no, yes) {
+  const style =
+    "margin: auto; max-width: 28em; padding: 20px; border: 0; border-radius: 8px; background: #fff; color: #222;";
+  const dialog = element("dialog", style, { id: "polysnap-question" });
+  const text = element("p", "margin: 0 0 16px; font-size: 16px;");
+  const form = element("form", "text-align: right;", { method: "dialog" });
+  const buttonStyle = `${BUTTON_STYLE} padding: 6px 12px; border: 1px solid #888; background: #fff; color: inherit;`;
+  form.append(...[no, yes].map((label) => element("button", buttonStyle, { textContent: label, value: label })));
+  dialog.append(text, form);
+  // Keeps the editor's hotkeys quiet.
+  dialog.addEventListener("keydown", (event) => event.stopPropagation());
+  document.body.append(dialog);
+  dialog.showModal();
+  return {
+    /** Null until the annotator has answered. */
+    choice: () => (dialog.open ? null : dialog.returnValue === yes),
+    say: (/** @type {string} */ words) => text.textContent !== words && (text.textContent = words),
+    close: () => dialog.remove(),
+  };
 }

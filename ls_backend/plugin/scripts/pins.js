@@ -27,3 +27,13 @@ export function pinnedIndices(polygon) {
   const pins = placed.get(keyOf(polygon)) ?? [];
   return verticesOf(polygon).flatMap((vertex, index) => (pins.some((pin) => samePoint(pin, vertex)) ? [index] : []));
 }
+
+/**
+ * Whether a new shape goes through all the pins that were sent.
+ * @param {Context} context
+ * @param {Result} shape
+ */
+export function keepsPins({ result, vertex_edit }, { value }) {
+  const sent = result[0].value.points ?? [];
+  return (vertex_edit?.pinned ?? []).every((pin) => value.points?.some((point) => samePoint(point, sent[pin])));
+}

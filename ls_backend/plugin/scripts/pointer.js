@@ -12,5 +12,7 @@ export function noteRelease() {
   waiting = null;
 }
 
+export const isPointerDown = () => waiting !== null;
+
 /** @returns {Promise<void>} */
 export const pointerReleased = () => new Promise((resolve) => (waiting ? waiting.push(resolve) : resolve()));

@@ -18,6 +18,16 @@ export const isPointPrompt = (region) => region.dynamic && region.type === "keyp
 /** @param {Region} region */
 export const isPrompt = (region) => isBoxPrompt(region) || isPointPrompt(region);
 
+/** @param {Region} region */
+export const isRefinable = (region) => (isPolygon(region) || isBrush(region)) && !region.hidden && !region.isReadOnly();
+
+/**
+ * @param {Annotation} annotation
+ * @param {string | undefined} savedId As in results.
+ */
+export const regionNamed = (annotation, savedId) =>
+  savedId === undefined ? undefined : annotation.regions.find(({ cleanId }) => cleanId === savedId);
+
 /**
  * @param {Region} polygon
  * @returns {Point[]}
@@ -27,15 +37,12 @@ export const verticesOf = (polygon) => polygon.points.map(({ x, y }) => [x, y]);
 /** @type {(a: Point, b: Point) => boolean} */
 export const samePoint = (a, b) => a[0] === b[0] && a[1] === b[1];
 
-/** @param {Region} region */
-export const resultsOf = (region) => region.results.flatMap((result) => result.serialize() ?? []);
-
 /**
- * The ids that the editor gives the regions in these results.
- * @param {Annotation} annotation
- * @param {Result[]} results
+ * A mask with no strokes is given as it is held. The editor would draw it at full size and encode it again.
+ * @param {Region} region
  */
-export const editorIds = (annotation, results) => [...new Set(results.map(({ id }) => `${id}#${annotation.id}`))];
+export const resultsOf = (region) =>
+  region.results.flatMap((result) => result.serialize({ fast: isBrush(region) && !region.touches?.length }) ?? []);
 
 /**
  * Returns a function that gives the region for as long as it can be edited and keeps the shape that it has now.
@@ -43,19 +50,35 @@ export const editorIds = (annotation, results) => [...new Set(results.map(({ id 
  * @param {Region} region
  */
 export function whileUnchanged(annotation, region) {
-  const { id } = region;
-  const shape = fingerprint(region);
+  const [{ id }, hasShape] = [region, hasShapeOf(region)];
   return () => {
     // Looked up again, because undo and redo can make a new object for the same region.
     const now = annotation.areas.get(id);
-    return now && !now.isReadOnly() && fingerprint(now) === shape ? now : null;
+    return now && !now.isReadOnly() && hasShape({ [id]: now.toJSON() }) ? now : null;
   };
 }
 
-/** @param {Region} region */
-function fingerprint(region) {
-  const { points, rle, touches } = region.toJSON();
-  return JSON.stringify([points?.map(({ x, y }) => [x, y]), rle, touches?.map(({ id }) => id)]);
+/**
+ * Returns a test for undo steps in which the region has the shape that it has now.
+ * @param {Region} region
+ * @returns {(areas: Step["areas"]) => boolean}
+ */
+export function hasShapeOf(region) {
+  const [{ id }, shape] = [region, fingerprint(region.toJSON())];
+  return (areas) => id in areas && fingerprint(areas[id]) === shape;
+}
+
+/** @type {WeakMap<RegionSnapshot, string>} */
+const fingerprints = new WeakMap();
+
+/** @param {RegionSnapshot} snapshot */
+export function fingerprint(snapshot) {
+  const { points, rle, touches } = snapshot;
+  const text =
+    fingerprints.get(snapshot) ??
+    JSON.stringify([points?.map(({ x, y }) => [x, y]), rle, touches?.map(({ id }) => id)]);
+  fingerprints.set(snapshot, text);
+  return text;
 }
 
 /**
@@ -63,11 +86,12 @@ function fingerprint(region) {
  * @param {Region} region
  * @param {Result[]} results
  */
-export function newShapeFor(region, results) {
-  return results.find(
-    ({ id, value }) => id === region.cleanId && (isPolygon(region) ? (value.points?.length ?? 0) >= 3 : value.rle),
-  );
-}
+export const newShapeFor = (region, results) =>
+  results.find(({ value }) => (isPolygon(region) ? (value.points?.length ?? 0) >= 3 : value.rle));
+
+/** @type {(region: Region, result: Result) => boolean} */
+export const isShapeOf = (region, { value }) =>
+  JSON.stringify(value.points ?? value.rle) === JSON.stringify(isPolygon(region) ? verticesOf(region) : region.rle);
 
 /**
  * Changes the shape in place, the way undo does, so that labels, attributes, relations and selection stay.
@@ -81,7 +105,6 @@ export function reshape(region, { value, score }) {
     : { rle: value.rle, touches: [], currentTouch: null };
   const results = before.results.map((result) => (result.score === null ? result : { ...result, score }));
   region.$treenode.applySnapshot({ ...before, ...shape, ...(score === undefined ? {} : { score, results }) });
-  region.updateOriginOnEdit();
 }
 
 /**

@@ -18,7 +18,7 @@ function foldedIn(node) {
 }
 
 /** @param {ImageTag} image */
-function rowsOf(image) {
+export function rowsOf(image) {
   const rows = (image.states() ?? []).filter(({ type }) => type.endsWith("labels"));
   const folded = rows.filter((row) => foldedIn(image.annotation.root).includes(row));
   // Any further row holds other labels, such as attributes.
@@ -37,7 +37,7 @@ function rowFor(image, tool) {
 }
 
 /**
- * @param {LabelTag} label
+ * @param {Label} label
  * @param {(toggle: () => void) => void} instead
  */
 function onPick(label, instead) {
@@ -83,7 +83,7 @@ function keepLabelAcrossTools(tools) {
 
 /**
  * @param {ImageTag} image
- * @param {LabelTag} label
+ * @param {Label} label
  * @param {() => void} toggle What the editor would do.
  */
 function pickShown(image, label, toggle) {

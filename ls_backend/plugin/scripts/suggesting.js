@@ -1,81 +1,145 @@
-// With Auto-Accept off, each pending object has its own suggestion, and its prompts go when that is settled.
+// With Auto-Accept off, each pending object has its own suggestion, which the annotator accepts or rejects.
 
-import { ask } from "./backend.js";
-import { activePointTool, perAnnotation, underPointer } from "./editor.js";
-import { boxOf, sameLabels } from "./grouping.js";
+import { addRegion, askForObject, NOTHING_FOUND } from "./accepting.js";
+import { activePointTool, inAction, perAnnotation } from "./editor.js";
+import { underPointer } from "./hits.js";
 import { showMessage } from "./messages.js";
-import { NO_REGION, NOTHING_FOUND, removePrompts } from "./prompts.js";
-import { editorIds, isBoxPrompt, isPrompt, resultsOf } from "./regions.js";
-import { currentStep, inOneStep } from "./undo.js";
+import { neighboursOf } from "./neighbours.js";
+import { keyOf, pendingIn } from "./pending.js";
+import { removePrompts } from "./prompts.js";
+import { isBoxPrompt, isPrompt, resultsOf } from "./regions.js";
+import { amendSteps, inOneStep } from "./undo.js";
 
-/** @typedef {{promptIds: string[], suggestionIds: string[]}} PendingObject */
+/** @typedef {import("./pending.js").Pending} Pending */
 
-/** @type {(annotation: Annotation) => Map<string, PendingObject>} By the id of the object's first prompt. */
-const pendingIn = perAnnotation(() => new Map());
-
-/** @type {(annotation: Annotation) => Map<string, Result[]>} By the box's results, as JSON. */
+/** @type {(annotation: Annotation) => Map<string, Result[]>} What each box alone gave, by its key. */
 const boxAnswersIn = perAnnotation(() => new Map());
 
-/**
- * @param {Annotation} annotation
- * @param {Region} touched
- */
-export async function suggestAnswer(annotation, touched) {
-  const pending = pendingIn(annotation);
-  const prompts = promptsOfObject(annotation, touched);
-  const promptIds = prompts.map(({ id }) => id);
-  const earlier = [...pending].filter(([, object]) => object.promptIds.some((id) => promptIds.includes(id)));
-  const object = { promptIds, suggestionIds: earlier.flatMap(([, { suggestionIds }]) => suggestionIds) };
-  for (const [key] of earlier) pending.delete(key);
-  pending.set(promptIds[0], object);
+/** @type {WeakMap<Region, Answer>} */
+const shownAnswers = new WeakMap();
 
-  const results = await resultsFor(annotation, prompts);
-  if (!results) return;
-  settleSuggestions(annotation);
-  if (pending.get(promptIds[0]) !== object || !promptIds.every((id) => annotation.areas.has(id))) return;
-
-  const ids = editorIds(annotation, results);
-  for (const id of [...object.suggestionIds, ...ids]) annotation.rejectSuggestion(id);
-  annotation.deserializeResults(results, { suggestions: true });
-  object.suggestionIds = ids;
-  if (ids.length === 0) showMessage(NOTHING_FOUND);
-}
+/** @param {Annotation} annotation */
+export const suggestingIn = (annotation) => pendingIn(annotation).filter(({ role }) => role === "suggest");
 
 /**
- * Points refine what their box alone gave. Sent without it, they would depend on a draft that may be stale.
+ * Points refine what their box alone gave.
  * @param {Annotation} annotation
- * @param {Region[]} prompts
+ * @param {Pending} object
+ * @param {Send} send
+ * @returns {Promise<Outcome>}
  */
-async function resultsFor(annotation, prompts) {
+export async function askForSuggestion(annotation, { prompts, hypothesis }, send) {
+  const [box, ...points] = prompts;
+  if (!isBoxPrompt(box)) return askForObject(annotation, { prompts, hypothesis }, send);
+
+  const [boxAnswers, key] = [boxAnswersIn(annotation), keyOf(box)];
   const result = prompts.flatMap(resultsOf);
-  const box = prompts.filter(isBoxPrompt).flatMap(resultsOf);
-  if (box.length === 0) return ask(annotation, { result }, NO_REGION);
-
-  const boxAnswers = boxAnswersIn(annotation);
-  const parts = boxAnswers.get(JSON.stringify(box)) ?? (await ask(annotation, { result: box }, NO_REGION));
-  if (!parts?.length) return parts;
-  boxAnswers.set(JSON.stringify(box), parts);
-  if (prompts.length === 1) return parts;
-
-  const [{ id }] = parts;
-  const refine = { region_id: id, result: parts.filter((part) => part.id === id) };
-  const refined = await ask(annotation, { result, refine }, NO_REGION);
-  return refined && [...refined, ...parts.filter((part) => part.id !== id)];
+  const neighbours = neighboursOf(annotation, prompts);
+  let outline = boxAnswers.get(key);
+  if (!outline || points.length === 0) {
+    const outcome = await askForObject(
+      annotation,
+      { prompts: [box], hypothesis: points.length ? 0 : hypothesis },
+      send,
+    );
+    if (!outcome || !("results" in outcome) || outcome.results.length === 0) return outcome;
+    boxAnswers.set(key, (outline = outcome.results));
+    if (points.length === 0) return outcome;
+  }
+  const refine = { region_id: outline[0].id, result: outline };
+  return send(() => ({ result, refine, hypothesis, neighbours: neighbours() }));
 }
 
 /**
- * Removes the prompts of suggestions that have been accepted or rejected.
+ * Shows each object's answer, and no other.
+ * @param {Annotation} annotation
+ */
+export function showSuggestions(annotation) {
+  const missing = new Set(
+    suggestingIn(annotation).flatMap(({ answer, verdict }) => (answer && !verdict ? answer : [])),
+  );
+  for (const suggestion of [...annotation.suggestions.values()]) {
+    const answer = shownAnswers.get(suggestion);
+    if (answer && !missing.delete(answer)) hide(annotation, suggestion);
+  }
+  for (const answer of missing) {
+    annotation.deserializeResults(answer.results, { suggestions: true });
+    const suggestion = [...annotation.suggestions.values()].find(({ cleanId }) => cleanId === answer.results[0].id);
+    if (suggestion) shownAnswers.set(suggestion, answer);
+  }
+}
+
+/** @type {(annotation: Annotation, suggestion: Region) => void} */
+const hide = (annotation, { id }) => inAction(annotation, () => annotation.suggestions.delete(id));
+
+/**
+ * Takes over the editor's buttons. Its own would give every suggestion the label that is picked at that moment,
+ * and delete prompts that have no answer yet.
+ * @param {Annotation} annotation
+ * @param {(name: Verdicts, listener: (id: string) => boolean) => void} intercept A listener says if it dealt with it.
+ */
+export function takeVerdicts(annotation, intercept) {
+  /** @type {(verdict: Pending["verdict"]) => (id: string) => boolean} */
+  const give = (verdict) => (id) => {
+    const suggestion = annotation.suggestions.get(id);
+    const answer = suggestion && shownAnswers.get(suggestion);
+    if (!answer) return false;
+    for (const object of suggestingIn(annotation)) if (object.answer === answer) object.verdict = verdict;
+    // At once, or the click on a mask's tick would go on to the image and be a new point.
+    hide(annotation, suggestion);
+    return true;
+  };
+  /** @type {(name: "acceptSuggestion" | "rejectSuggestion") => () => boolean} */
+  const forAll = (name) => () => {
+    for (const id of [...annotation.suggestions.keys()]) annotation[name](id);
+    // A smart ellipse is left to the editor, which would delete it here.
+    const stockPrompts = annotation.regions.filter((region) => region.dynamic && !isPrompt(region));
+    inAction(annotation, () => removePrompts(annotation, stockPrompts));
+    return true;
+  };
+  intercept("acceptSuggestion", give("accepted"));
+  intercept("rejectSuggestion", give("rejected"));
+  intercept("acceptAllSuggestions", forAll("acceptSuggestion"));
+  intercept("rejectAllSuggestions", forAll("rejectSuggestion"));
+}
+
+/**
+ * Carries out the verdicts. One that accepts waits for the answer to the object's newest prompt.
  * @param {Annotation} annotation
  */
 export function settleSuggestions(annotation) {
-  const pending = pendingIn(annotation);
-  for (const [key, { promptIds, suggestionIds }] of pending) {
-    const settled = suggestionIds.filter((id) => !annotation.suggestions.has(id));
-    const accepted = settled.some((id) => annotation.areas.has(id));
-    const rejected = settled.length > 0 && settled.length === suggestionIds.length;
-    if (!accepted && !rejected) continue;
-    pending.delete(key);
-    inOneStep(annotation, accepted ? currentStep(annotation) : null, () => removePrompts(annotation, promptIds));
+  for (const object of suggestingIn(annotation)) {
+    if (object.state !== "answered" || object.answer?.results.length !== 0) continue;
+    // The prompts stay, to be moved or added to.
+    Object.assign(object, { state: "failed", retryAt: Infinity, answer: undefined, verdict: undefined });
+    showMessage(NOTHING_FOUND);
+  }
+  const settled = suggestingIn(annotation).filter(
+    ({ state, verdict }) => verdict === "rejected" || (verdict === "accepted" && state === "answered"),
+  );
+  if (settled.length === 0) return;
+  inOneStep(annotation, () => {
+    for (const { prompts, answer, verdict } of settled) {
+      removePrompts(annotation, prompts);
+      const origin = prompts.length > 1 ? "prediction-changed" : "prediction";
+      if (verdict === "accepted" && answer) addRegion(annotation, answer, origin);
+    }
+  });
+}
+
+/**
+ * The points that refined a box go with it.
+ * @param {Annotation} annotation
+ */
+export function withdrawStrayPoints(annotation) {
+  for (const { ids, hasBox } of suggestingIn(annotation)) {
+    const points = ids.flatMap((id) => annotation.areas.get(id) ?? []);
+    if (!hasBox || annotation.areas.has(ids[0]) || points.length === 0) continue;
+    amendSteps(
+      annotation,
+      (areas) => !areas[ids[0]],
+      () => removePrompts(annotation, points),
+    );
   }
 }
 
@@ -86,26 +150,6 @@ export function settleSuggestions(annotation) {
  */
 export function letPointThrough(annotation, event) {
   const hit = underPointer(annotation, event);
-  if (!hit?.region || hit.onVertex || !activePointTool(hit.image) || annotation.isLinkingMode) return;
-  if (isBoxPrompt(hit.region) || event.altKey) hit.image.setSkipInteractions(true);
-}
-
-/**
- * Points that refine no box make one object together.
- * @param {Annotation} annotation
- * @param {Region} touched
- */
-function promptsOfObject(annotation, touched) {
-  const peers = annotation.regions.filter(
-    (region) =>
-      isPrompt(region) &&
-      region.object === touched.object &&
-      region.item_index === touched.item_index &&
-      sameLabels(region, touched),
-  );
-  const picture = touched.currentImageEntity;
-  /** @param {Region} prompt */
-  const leadOf = (prompt) =>
-    isBoxPrompt(prompt) ? prompt : boxOf(prompt, peers.slice(0, peers.indexOf(prompt)).filter(isBoxPrompt), picture);
-  return peers.filter((prompt) => leadOf(prompt) === leadOf(touched));
+  if (!hit || hit.onVertex || !activePointTool(hit.image) || annotation.isLinkingMode) return;
+  if (event.altKey || (hit.shape && isBoxPrompt(hit.shape))) hit.image.setSkipInteractions(true);
 }

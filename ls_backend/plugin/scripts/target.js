@@ -2,7 +2,9 @@
 // While a new object's answer is awaited, its prompt stands in for it.
 
 import { activePointTool, imagesOf, perAnnotation, store } from "./editor.js";
-import { isBrush, isPolygon, isPrompt } from "./regions.js";
+import { hasPickedLabel, labelsShowing, pickLabels } from "./labels.js";
+import { markOf, promptsIn } from "./prompts.js";
+import { isPrompt, isRefinable } from "./regions.js";
 
 const stateOf = perAnnotation(() => ({ targetId: "", selection: "", hadPointTool: false }));
 
@@ -46,16 +48,35 @@ export function followSelection(annotation) {
 }
 
 /**
+ * A task that opens on one predicted region, as with `model_nearest`, is there to have that region corrected.
+ * @param {Annotation} annotation
+ */
+export function targetLonePrediction(annotation) {
+  const [region, ...others] = imagesOf(annotation).flatMap((image) => image.regs);
+  if (!annotation.parent_prediction || annotation.exists || !region || others.length > 0 || !isRefinable(region))
+    return;
+  setTarget(annotation, region.id);
+  if (activePointTool(region.object) || !hasPickedLabel()) pickLabels(annotation, region.labels);
+}
+
+/**
+ * While there are suggestions, a click is a point that adds to one.
+ * @param {Annotation} annotation
+ */
+export const clicksRefine = (annotation) =>
+  store().autoAnnotation &&
+  !annotation.isLinkingMode &&
+  !annotation.isReadOnly() &&
+  !promptsIn(annotation).some((prompt) => markOf(prompt)?.role === "suggest");
+
+/**
  * The region or prompt that a click would refine right now.
  * @param {Annotation} annotation
  */
 export function activeTarget(annotation) {
   const region = annotation.areas.get(stateOf(annotation).targetId);
-  if (!region || !store().autoAnnotation || !store().autoAcceptSuggestions || annotation.isLinkingMode) return null;
-  if (!(isPolygon(region) || isBrush(region) || isPrompt(region)) || region.hidden || region.isReadOnly()) return null;
-
+  if (!region || !clicksRefine(annotation) || !(isRefinable(region) || isPrompt(region))) return null;
   const image = region.object;
-  const activeLabels = image.activeStates()?.flatMap((tag) => tag.selectedValues()) ?? [];
-  const sameLabel = activeLabels.every((label) => region.labels.includes(label));
+  const sameLabel = labelsShowing(image).every((label) => region.labels.includes(label));
   return sameLabel && activePointTool(image) && image.regs.includes(region) ? region : null;
 }

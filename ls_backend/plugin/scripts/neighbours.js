@@ -1,0 +1,51 @@
+// The finished regions near a prompt, with which its outline should share borders.
+
+import { NEIGHBOURS } from "./constants.js";
+import { isBrush, isPolygon, resultsOf } from "./regions.js";
+
+// In percent of the picture. A box says how far its object goes, and a point does not.
+const REACH = { box: 3, point: 25 };
+// Masks of large photos would make each request megabytes long.
+const RLE_BYTES = 200_000;
+
+/**
+ * Returns a function, so that a request that has waited its turn sees the regions that came in the meantime.
+ * @param {Annotation} annotation
+ * @param {Region[]} subject The prompts, and the region that they refine.
+ * @returns {() => Result[]}
+ */
+export function neighboursOf(annotation, subject) {
+  const [{ object, item_index }] = subject;
+  const ids = subject.map(({ id }) => id);
+  const areas = subject.map(({ bboxCoords, type }) => ({
+    bounds: bboxCoords,
+    reach: type === "keypointregion" ? REACH.point : REACH.box,
+  }));
+  return () => {
+    let bytes = 0;
+    return (
+      annotation.regions
+        .filter((region) => region.object === object && (region.item_index ?? 0) === (item_index ?? 0))
+        // Brush strokes would have to be drawn at the photo's full size first.
+        .filter(
+          (region) => !ids.includes(region.id) && (isPolygon(region) || (isBrush(region) && !region.touches?.length)),
+        )
+        .map((region) => ({ region, bounds: region.bboxCoords }))
+        .filter(({ bounds }) => areas.some((area) => gap(area.bounds, bounds) <= area.reach))
+        .map(({ region, bounds }) => ({ region, distance: Math.min(...areas.map((area) => gap(area.bounds, bounds))) }))
+        .sort((a, b) => a.distance - b.distance)
+        .filter(({ region }) => !region.rle || (bytes += region.rle.length) <= RLE_BYTES)
+        .slice(0, NEIGHBOURS)
+        .flatMap(({ region }) => resultsOf(region).filter(({ type }) => /^(polygon|brush)/.test(type)))
+    );
+  };
+}
+
+/**
+ * A mask has no bounds until the editor has drawn it.
+ * @type {(a: Bounds | null, b: Bounds | null) => number}
+ */
+function gap(a, b) {
+  if (!a || !b || !Number.isFinite(a.left + b.left)) return Infinity;
+  return Math.hypot(Math.max(a.left - b.right, 0, b.left - a.right), Math.max(a.top - b.bottom, 0, b.top - a.bottom));
+}

@@ -10,7 +10,7 @@ from typing import Literal
 import requests
 
 from ls_backend.limits import OLDEST_LABEL_STUDIO
-from ls_backend.protocol.config import OPTION_NAMES, Kind, LabelConfig, parse_config
+from ls_backend.protocol.config import BOXES, OPTION_NAMES, OUTLINES, Kind, LabelConfig, parse_config
 from ls_backend.protocol.regions import Output, Place, nearest_outputs
 from ls_backend.protocol.wire import Json
 from ls_backend.settings import Settings
@@ -122,8 +122,8 @@ def _check_plugin(api: LabelStudio) -> Generator[Finding, None, bool]:
 def _check_config(xml: str, project: int) -> Iterator[Finding]:
     config = parse_config(xml)
     image = labelled_image(config)
-    outputs = config.tools(image, Kind.POLYGON, Kind.BRUSH)
-    tools = [tag for tag in config.tools(image, Kind.RECTANGLE, Kind.KEYPOINT) if tag.is_smart]
+    outputs = config.tools(image, *OUTLINES)
+    tools = [tag for tag in config.tools(image, *BOXES, Kind.KEYPOINT) if tag.is_smart]
     advice = f"Run `polysnap connect --project {project} --update-config`."
     check_tags(config, project)
     for tag in outputs:

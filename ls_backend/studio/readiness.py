@@ -4,7 +4,7 @@ from threading import Lock
 
 from cachetools import TTLCache
 
-from ls_backend.protocol.config import Kind, LabelConfig
+from ls_backend.protocol.config import BOXES, Kind, LabelConfig
 from ls_backend.protocol.wire import Json
 from ls_backend.settings import URL_ADVICE, Settings
 from ls_backend.studio.api import ApiError, LabelStudio
@@ -19,9 +19,9 @@ TRUST_SECONDS = 600
 def check_tags(config: LabelConfig, project: int) -> None:
     image = labelled_image(config)
     advice = f"Run `polysnap connect --project {project} --update-config`."
-    if not config.tools(image, Kind.POLYGON, Kind.BRUSH):
+    if not config.outputs(image):
         raise PolysnapError(f"The labelling config has no Polygon or Brush tag for the answers. {advice}")
-    if not any(tag.is_smart for tag in config.tools(image, Kind.RECTANGLE, Kind.KEYPOINT)):
+    if not any(tag.is_smart for tag in config.tools(image, *BOXES, Kind.KEYPOINT)):
         raise PolysnapError(f"The labelling config has no smart Rectangle or KeyPoint tool to prompt with. {advice}")
 
 

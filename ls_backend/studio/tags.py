@@ -2,7 +2,7 @@
 
 from lxml import etree
 
-from ls_backend.protocol.config import Kind, LabelConfig, Tag, parse_config, parse_xml
+from ls_backend.protocol.config import MASKS, Kind, LabelConfig, Tag, parse_config, parse_xml
 from ls_backend.studio import rows
 from ls_backend.studio.rows import Element
 from polysnap import PolysnapError
@@ -18,7 +18,7 @@ def labelled_image(config: LabelConfig) -> str:
     names = [tag.name for tag in config.images()]
     if not names:
         raise PolysnapError("The labelling config has no Image tag. Start from label_config/default.xml.")
-    return max(names, key=lambda name: (bool(config.tools(name, Kind.POLYGON, Kind.BRUSH)), len(config.controls(name))))
+    return max(names, key=lambda name: (bool(config.outputs(name)), len(config.controls(name))))
 
 
 def completed(xml: str) -> str:
@@ -27,7 +27,7 @@ def completed(xml: str) -> str:
     draft.remove_rows_for_prompts()
     draft.put_a_row_in_front()
     draft.add_prompt_tools()
-    if not draft.tools(Kind.POLYGON, Kind.BRUSH) or draft.has_polygons_that_exports_drop():
+    if not draft.has_output() or draft.has_polygons_that_exports_drop():
         draft.add_polygons()
     draft.fold_outputs()
     return draft.finished()
@@ -52,6 +52,9 @@ class _Draft:
     def tools(self, *kinds: Kind) -> list[Tag]:
         return self._config().tools(self._image, *kinds)
 
+    def has_output(self) -> bool:
+        return bool(self._config().outputs(self._image))
+
     def remove_rows_for_prompts(self) -> None:
         """Those that `connect` added in 0.1.0."""
         for tag in self.tools(*_PROMPTS):
@@ -73,7 +76,7 @@ class _Draft:
         for tag in own:
             if set(tag.labels) == set(own[0].labels):
                 rows.fold(self._element(tag), shown)
-                if tag.kind is Kind.BRUSH:  # Its smart tool would come first in the toolbar, and sends no prompt.
+                if tag.kind in MASKS:  # Its smart tool would come first in the toolbar, and sends no prompt.
                     self._element(tag).set("smart", "false")
 
     def add_prompt_tools(self) -> None:

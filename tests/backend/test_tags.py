@@ -52,6 +52,11 @@ def test_the_team_sees_the_same_labels_and_keys_and_answers_get_those_labels(lab
     assert {tag.kind for tag in new.controls(image.name) if tag.is_smart_only} == {Kind.RECTANGLE, Kind.KEYPOINT}
 
 
+@pytest.mark.parametrize(("row", "output"), [("Vector", "row0"), ("Bitmask", "row0"), ("Ellipse", "polysnap_polygon")])
+def test_answers_go_to_the_teams_own_tag_if_it_can_take_them(row, output):
+    assert parse_config(completed(config_with(f"{row}Labels"))).output("image", Kind.POLYGON, ("car",)).name == output
+
+
 def test_real_rectangles_never_meet_a_shared_label():
     """The exports would count such a rectangle twice."""
     for rows in (["RectangleLabels"], ["RectangleLabels", "PolygonLabels"]):

@@ -36,8 +36,8 @@ SCENE_CACHE_BYTES, MOST_TRIES = 256 << 20, 200
 class DataMix:
     """Shares of the crops. A union is tried that often, and is there for about half of the tries."""
 
-    synthetic: float = 0.14
-    unions: float = 0.3
+    synthetic: float = 0.11
+    unions: float = 0.22
     cut_short: float = 0.02
     rounds_per_crop: float = 6
     """At sixteen, a long run learns the crops by heart and stops heeding corrections."""
@@ -55,7 +55,6 @@ class Example:
     truth: Image
     neighbours: list[Image]
     box: Points | None
-    is_precise: bool = False
     is_clickable: bool = True
     """False for unions and cut ends, which no single click asks for."""
 
@@ -132,7 +131,7 @@ class ExamplePool:
             augment.recoloured(motion.cut(scene.rgb, crop, self.size.side), random), self.size.patches
         )
         box_in_crop = None if is_wide else crop.to_unit(box)
-        yield Example(features, crop, truth, _apart(truth, others), box_in_crop, scene.is_precise, scene is plain)
+        yield Example(features, crop, truth, _apart(truth, others), box_in_crop, scene is plain)
         for other in others:
             mask = other > 127
             x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
@@ -140,7 +139,7 @@ class ExamplePool:
             fills = is_whole and max(width, height) >= LEAST_SPAN * GRID
             if np.count_nonzero(mask) >= MIN_TRUTH_CELLS and (fills or is_wide):
                 own_box = annotator.draw_box(mask, annotator.CAREFUL, random) / GRID if fills else None
-                yield Example(features, crop, other, _apart(other, [truth, *others]), own_box, scene.is_precise)
+                yield Example(features, crop, other, _apart(other, [truth, *others]), own_box)
 
 
 def _apart(truth: Image, masks: Sequence[Image]) -> list[Image]:

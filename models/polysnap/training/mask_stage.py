@@ -93,8 +93,7 @@ class MaskStage:
             likeliest, (best_iou, best) = proposals.ranks.argmax(1), ious.max(1)
             is_astray = ious.gather(1, likeliest[:, None])[:, 0] < best_iou - OTHER_OBJECT
             smooth, edge, score = self.network.refine(proposals, best.where(is_astray, likeliest))
-        is_precise = batch([each.example.is_precise for each in rounds])[:, None, None]
-        logits = smooth + torch.lerp(edge.detach(), edge, is_precise)
+        logits = smooth + edge
 
         masks = (logits > 0).cpu().numpy()
         following = (episodes.next_round(each, mask, random) for each, mask in zip(rounds, masks, strict=True))
@@ -103,6 +102,7 @@ class MaskStage:
         losses = mask_loss(hypotheses, coarse_target)
         return (
             mask_loss(logits, target, batch([_emphasis(each) for each in rounds])).mean()
+            + 0.2 * mask_loss(smooth, target).mean()  # So that the edge head is left only the edge.
             + 0.25 * (losses[:, 0] + losses[:, 1:].amin(1)).mean()
             + 0.5 * F.binary_cross_entropy_with_logits(proposals.ranks, ious)
             + F.mse_loss(score, hard_iou(logits, target))

@@ -24,10 +24,8 @@ def taught_and_held_out(instances: Sequence[Instance]) -> tuple[list[Instance], 
 
 
 def sampling_weights(instances: Sequence[Instance]) -> NDArray[np.float64]:
-    """Damps crowded images and tiny objects. Masks count double, since drawn polygons miss the fine edge."""
+    """Damps crowded images and tiny objects."""
     crowds = Counter(instance.image for instance in instances)
-    weights = np.array(
-        [crowds[i.image] ** -0.5 * min(1, i.area / FULL_WEIGHT_AREA) * (1 if i.rings else 2) for i in instances]
-    )
+    weights = np.array([crowds[i.image] ** -0.5 * min(1, i.area / FULL_WEIGHT_AREA) for i in instances])
     weights /= weights.sum()
     return weights

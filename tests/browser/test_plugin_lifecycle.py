@@ -110,15 +110,19 @@ def test_one_undo_takes_back_one_gesture_and_its_late_result(editor, scripted, s
     assert clicks_in(scripted.contexts[-1]) == [(near((x, 70)), True) for x in (40, 50, 60)]
     assert covered(editor.results("brush")[0], (40, 70), (50, 70), (60, 70), (70, 70)) == [True, True, True, False]
 
-    asked, states = len(scripted.contexts), [editor.results()]
+    def regions():
+        """Answers that are let go together may come in any order."""
+        return sorted(editor.results(), key=lambda result: (result["type"], result["id"]))
+
+    asked, states = len(scripted.contexts), [regions()]
     for _ in range(5):
         press(editor, "Control+z")
-        states.append(editor.results())
+        states.append(regions())
     assert [types_of(state) for state in states[2:]] == [["brush", *["polygon"] * 2], ["polygon"] * 2, ["polygon"], []]
-    assert covered(states[2][-1], (40, 70), (50, 70)) == [True, False]
+    assert covered(states[2][0], (40, 70), (50, 70)) == [True, False]
     for state in reversed(states[:-1]):
         press(editor, "Control+Shift+z")
-        assert editor.results() == state
+        assert regions() == state
     assert len(scripted.contexts) == asked
 
     scripted.answer = lambda _: {"result": []}
@@ -126,7 +130,7 @@ def test_one_undo_takes_back_one_gesture_and_its_late_result(editor, scripted, s
     draw_box(editor, (70, 10), (90, 30))
     assert message(editor).text_content() == "No region made. No object was found there."
     press(editor, "Control+z")
-    assert editor.results() == states[1]
+    assert regions() == states[1]
 
 
 def test_a_backend_that_hangs_holds_up_neither_drafts_nor_submit(editor, scripted, start):

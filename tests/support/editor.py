@@ -50,7 +50,7 @@ class Editor:
             button.click()
         else:
             button.hover()
-            self.page.locator(".lsf-toolbar__smart > div").nth(tags.index(tag)).click()
+            self.page.locator("[class$=__smart] > div").nth(tags.index(tag)).click()
         self.wait_for(f"{selected} === {tag!r}")
 
     def pick_label(self, value, tag="label"):

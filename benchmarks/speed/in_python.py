@@ -23,6 +23,7 @@ class PythonDoor:
             depth = read_depth(photo.depth_png, photo.size) if photo.depth_png else None
             self._decoded = {photo.jpeg: (decode_picture(photo.jpeg), depth)}
         self.frame, self.provider = Frame(*self._decoded[photo.jpeg]), polysnap.load(setup.provider)
+        polysnap.tune_process()
         self.scale = np.divide(photo.size, 100)
 
     def outline(self, bounds):

@@ -55,7 +55,9 @@ def test_one_click_finds_what_only_depth_shows_on_uneven_ground(side):
     ground = 2 - 0.002 * y + 0.02 * np.sin(x / 70) * np.cos(y / 90)
     depth = ground + side * 0.1 * blur(distance_inside(truth).clip(0, 8) / 8, 1)
     frame = Frame(np.dstack([data.gravel()[:300, :400]] * 3), depth)
-    assert iou(answer("auto", frame, Prompt(clicks=[Click(225, 145)])), truth) > 0.75
+    masks = (answer(name, frame, Prompt(clicks=[Click(225, 145)])) for name in ("auto", "polygon-rnn"))
+    with_depth, without = (iou(mask, truth) for mask in masks)
+    assert with_depth > max(0.6, without + 0.2)
 
 
 @pytest.mark.parametrize("index", range(4))

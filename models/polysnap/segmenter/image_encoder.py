@@ -28,8 +28,8 @@ CACHE_BYTES = 128 << 20
 class InputSize(NamedTuple):
     """What a mask network was trained on: pixels across SAM's input, and patches across DINOv2's."""
 
-    side: int = 256
-    patches: int = 12
+    side: int = 384
+    patches: int = 16
 
 
 class Features(NamedTuple):

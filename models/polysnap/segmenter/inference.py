@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from polysnap.frame import Frame
-from polysnap.geometry.crops import Crop
+from polysnap.geometry.crops import Crop, cells_at
 from polysnap.geometry.rings import iou
 from polysnap.nn.runtime import mixed_precision
 from polysnap.segmenter.image_encoder import Features, ImageEncoder
@@ -18,6 +18,13 @@ from polysnap.segmenter.prompt_encoder import CropPrompt, PromptBatch
 
 SAME_HYPOTHESIS = 0.95
 """Masks with a higher IoU look alike, so stepping to the next hypothesis passes over them."""
+
+
+def _disobeyed(prediction: MaskPrediction) -> int:
+    """How many clicks the mask does not follow."""
+    prompt, inside = prediction.prompt, prediction.logits > 0
+    marks = [(point, True) for point in prompt.positives] + [(point, False) for point in prompt.negatives]
+    return sum(bool(inside[cells_at(point)] != is_positive) for point, is_positive in marks)
 
 
 class CropModel:
@@ -41,6 +48,16 @@ class CropModel:
         """Counting goes round and round."""
         found = list(islice(self.hypotheses(frame, crop, prompt), hypothesis + 1))
         return found[hypothesis % len(found)]
+
+    def predict_obeying(self, frame: Frame, crop: Crop, prompt: CropPrompt) -> MaskPrediction:
+        """The likeliest hypothesis that obeys the clicks, failing that with the previous mask forgotten."""
+        prompts = [prompt] if prompt.previous is None else [prompt, replace(prompt, previous=None)]
+        tried = []
+        for found in (each for asked in prompts for each in self.hypotheses(frame, crop, asked)):
+            tried.append(replace(found, prompt=prompt))
+            if not _disobeyed(found):
+                break
+        return min(tried, key=_disobeyed)
 
     def predict_like(self, frame: Frame, crop: Crop, prompt: CropPrompt, model: MaskPrediction) -> MaskPrediction:
         """The hypothesis that is most like one from another crop."""

@@ -72,10 +72,13 @@ class MaskPredictor:
         positives = _points(prompt.clicks, positive=True)
         marked = np.vstack([positives, prompt.box.corners]) if prompt.box else positives
         crop, found = self._first_crop(frame, prompt, marked, previous, options), None
+        whole = None
         for _ in range(1 + MAX_ZOOMS):
             in_crop = _in_crop(prompt, previous, crop)
             if found and prompt.hypothesis:
                 found = self.model.predict_like(frame, crop, in_crop, found)
+            elif prompt.clicks and not prompt.hypothesis:
+                found = self.model.predict_obeying(frame, crop, in_crop)
             else:
                 found = self.model.predict(frame, crop, in_crop, prompt.hypothesis)
             if not prompt.clicks and not prompt.hypothesis:
@@ -84,12 +87,15 @@ class MaskPredictor:
             if previous is not None:
                 answer = corrected(previous, found, prompt.clicks)
             spanned = np.vstack([marked, answer.extent()])
-            # A correction that leaves a small object gets its closer crop with the next click.
-            is_fit = crop_choice.suits if previous is None else crop_choice.holds
-            if prompt.box or not len(spanned) or is_fit(crop, spanned, frame.size):
-                break
+            if prompt.box or not len(spanned):
+                return answer
+            if crop_choice.holds(crop, spanned, frame.size):
+                # A correction that leaves a small object gets its closer crop with the next click.
+                if previous is not None or crop_choice.suits(crop, spanned, frame.size):
+                    return answer
+                whole = answer
             crop = crop_choice.zoomed(crop, np.vstack([spanned, _extent(previous)]), frame.size)
-        return answer
+        return whole or answer  # Never one that the crop cuts off, if there was another.
 
     def _first_crop(
         self, frame: Frame, prompt: Prompt, marked: Points, previous: MaskPrediction | Shape | None, options: Options

@@ -67,12 +67,9 @@ def next_round(last: Round, answer: Pixels, random: Generator) -> Round | None:
         if last.kind == "box" and random.random() < REDRAWN_SHARE:
             last = replace(last, example=replace(last.example, truth=annotator.redrawn(last.example.truth, random)))
         return drag_round(last, answer, random)
-    # A distant view is followed by a closer one, and not by more clicks.
-    return click_round(last, answer, random) if draw < drag_chance + click_chance and _is_close(last.example) else None
-
-
-def _is_close(example: Example) -> bool:
-    return np.count_nonzero(example.mask) > 0.02 * GRID**2
+    # Clicks go on for as long as the mask is far off, as when a whole person was taken for a head.
+    is_far_off = last.kind == "click" and iou(answer, last.example.mask) < 0.6 and random.random() < 0.6
+    return click_round(last, answer, random) if is_far_off or draw < drag_chance + click_chance else None
 
 
 def click_round(last: Round, answer: Pixels, random: Generator) -> Round:

@@ -21,14 +21,14 @@ from polysnap.training.augment import Image
 from polysnap.training.sampling import sampling_weights
 from polysnap.training.scenes import Scene
 
-WIDE_SHARE, CARELESS_SHARE, ROTATED_SHARE = 0.1, 0.04, 0.03
+WIDE_SHARE, CARELESS_SHARE, ROTATED_SHARE = 0.13, 0.04, 0.03
 MIN_TRUTH_PIXELS, MIN_TRUTH_CELLS = 40, 14
 LEAST_SPAN = 0.45
 """Of the crop, for an object that the crop was not cut for to be boxed in it."""
 MAIN_SHARE = 0.55
 """How often a crop is asked about the object that it was cut for."""
-POOL_SIZE = 1500
-"""Crops take about 0.9 MB each."""
+POOL_SIZE = 800
+"""Crops take about 2 MB each."""
 SCENE_CACHE_BYTES, MOST_TRIES = 256 << 20, 200
 
 

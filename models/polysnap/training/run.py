@@ -27,10 +27,8 @@ def train(
     taught, held_out = taught_and_held_out(instances)
     weights = folder / "weights.safetensors"
     with joined_run(folder, seed) as (device, random):
-        size = InputSize()
-        networks = (load_networks(start) if start else Networks(MaskDecoder.from_sam(SAM.load()), size)).placed(device)
-        networks.mask_network.size = size
-        pool = ExamplePool(taught, ImageEncoder(device), size, DataMix(), random)
+        networks = load_networks(start) if start else Networks(MaskDecoder.from_sam(SAM.load()), InputSize())
+        pool = ExamplePool(taught, ImageEncoder(device), networks.placed(device).mask_network.size, DataMix(), random)
         examples = [pool.plain_example(each) for each in held_out if is_leader()]
         masks = MaskStage(networks.mask_network, pool, examples, PACE_FROM_WEIGHTS if start else 1)
         run_stage(masks, (1 - RNN_SHARE) * minutes, folder)

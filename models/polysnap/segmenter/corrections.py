@@ -1,4 +1,4 @@
-"""A click only corrects: it adds the area that it lies in, an Alt-click takes one away, and all else stays."""
+"""A click only corrects: it adds, an Alt-click takes away, and what may have been drawn by hand stays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,7 +42,10 @@ def corrected(previous: MaskPrediction | Shape, proposed: MaskPrediction, clicks
     for click in clicks:
         spot, sign = crop.to_unit(np.array([click.x, click.y])), 1 if click.positive else -1
         if click is clicks[-1] or (logits[cells_at(spot)] > 0) != click.positive:
-            zone = _zone((sign * proposed.logits > 0) & (sign * logits <= 0), spots(spot[None], REACH) > 1)
+            changed = (sign * proposed.logits > 0) & (sign * logits <= 0)
+            # The model's own mask holds no hand edits, so the click may mend it anywhere.
+            is_own = isinstance(previous, MaskPrediction)
+            zone = np.ones_like(changed) if is_own else _zone(changed, spots(spot[None], REACH) > 1)
             logits = np.where(zone, sign * np.maximum(sign * logits, sign * proposed.logits), logits)
             zones.append((zone, click.positive))
     exact = _exact(shape, proposed, logits, zones, clicks)

@@ -40,7 +40,10 @@ def repaired(drag: Drag, repair: Callable[[Drag], Polygon]) -> tuple[Polygon, li
         if is_simple(polygon.points):
             rings[number] = polygon.points
             ring = joined(rings[: len(parts)], rings[len(parts) :])
-            return Polygon(ring, polygon.score), _indices(ring, vertices[[moved, *pinned]])
+            pins = _indices(ring, vertices[[moved, *pinned]])
+            # Parts that now overlap are merged, which can swallow a pin. A pin on a bridge would go too.
+            if len(pins) >= len({moved, *pinned}) and (distances <= TOLERANCE).all():
+                return Polygon(ring, polygon.score), pins
     ring = drag.points.copy()
     ring[np.hypot(*(before - drag.origin).T) <= TOLERANCE] = drag.points[drag.index]
     return Polygon(ring), sorted({drag.index, *drag.pinned})

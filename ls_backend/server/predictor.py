@@ -75,6 +75,10 @@ class Predictor:
 
     def warm_up(self) -> None:
         """Load every provider and run it once, so that no annotator waits for that."""
+        # On the thread that answers. Each thread that runs torch keeps OpenMP threads, and too many slow them all.
+        self._interactive.compute(self._warm_up)
+
+    def _warm_up(self) -> None:
         rgb = np.zeros((96, 96, 3), np.uint8)
         rgb[32:64, 32:64] = 255
         frame, prompt = Frame(rgb), Prompt(Box(30, 30, 36, 36))
@@ -87,7 +91,8 @@ class Predictor:
             except PolysnapError as error:
                 raise PolysnapError(f"{error} With POLYSNAP_PROVIDER=fcm-eccl, no weights are needed.") from None
         tune_process()
-        self._interactive.compute(lambda: [provider.polygons(frame, prompt) for provider in providers])
+        for provider in providers:
+            provider.polygons(frame, prompt)
 
     def predict(self, request: PredictRequest, trace: Trace, is_gone: Callable[[], bool] = lambda: False) -> list[Any]:
         """One entry for each task. Raises `Overloaded`, or `ClientGone` once `is_gone` says so."""

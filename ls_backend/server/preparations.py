@@ -18,7 +18,6 @@ class Preparations:
     """A key stands for one annotator's task. Its preparation is stale once any later request has that key."""
 
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, "prepare")
         self._changed = Condition()
         self._latest: dict[Hashable, object] = {}
         self._computing = 0
@@ -58,7 +57,9 @@ class Preparations:
                 return False
             self._computing += 1
         try:
-            self._thread.submit(work).result()
+            # A thread that lived on would keep its OpenMP threads, and with too many of those every answer is slower.
+            with ThreadPoolExecutor(1, "prepare") as thread:
+                thread.submit(work).result()
             return True
         finally:
             self._finish()

@@ -33,12 +33,12 @@ def centres(window, cells):
 def unconstrained(decoder, part):
     """The paper's decoding: the likeliest token of all at each step, and each vertex at its cell's centre."""
     window = Window.around(part)
-    sight = decoder.object_features(window)
-    track = ring_track(part, decoder.first_vertex(part, window, sight), decoder.diagonal, decoder.detail)
-    walk, state = Walk(track, window), decoder.network.start(sight.gates)
+    features = decoder.object_features(window)
+    track = ring_track(part, decoder.first_vertex(part, window, features), decoder.diagonal, decoder.detail)
+    walk, state = Walk(track, window), decoder.network.start(features.gates)
     with torch.inference_mode(), mixed_precision(decoder.device):
         while len(walk.visited) < MAX_VERTICES:
-            logits, state = decoder.step(sight, walk, state)
+            logits, state = decoder.step(features, walk, state)
             token = int(logits.argmax())
             if token == END:
                 break

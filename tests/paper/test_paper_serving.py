@@ -56,9 +56,9 @@ def weights(arrow, frame, tmp_path_factory):
     adam = QuickAdam(networks, 1)
     for _ in range(60):
         with mixed_precision(networks.device):
-            sight = networks.sight(levels, levels)
-            first_loss = -sight.vertices.log_softmax(1)[0, outline[0]]
-            (first_loss + stage.following_loss(sight.gates, [outline])).backward()
+            features = networks.features(levels, levels)
+            first_loss = -features.vertices.log_softmax(1)[0, outline[0]]
+            (first_loss + stage.following_loss(features.gates, [outline])).backward()
         adam.step(WARM_UP_STEPS, 0)
     path = tmp_path_factory.mktemp("by-heart") / "weights.safetensors"
     write_tensors(networks, path, RECIPE)

@@ -77,7 +77,7 @@ def test_the_decoder_draws_what_it_was_taught_and_validation_scores_that(arrow, 
         assert Pen(networks, features).draw().cells == outline.tolist()
 
     # It now draws the arrow in any crop, give or take half a cell. The arrow fills 4,500 of its box's 10,800 pixels.
-    monkeypatch.setattr("polysnap.paper.stage.look", lambda *_: features)
+    monkeypatch.setattr("polysnap.paper.stage.encode_crop", lambda *_: features)
     stage.held_out = [(arrow, ring)]
     assert stage.validate()["polygon"] > 0.85
     stage.held_out = [(arrow, np.array([(40.0, 30), (160, 30), (160, 120), (40, 120)]))]

@@ -14,20 +14,20 @@ from polysnap.paper.networks import ObjectFeatures, PaperNetworks, fed_after
 from polysnap.shapes import Polygon
 
 
-def look(networks: PaperNetworks, rgb: NDArray[np.uint8], crop: Crop) -> ObjectFeatures:
+def encode_crop(networks: PaperNetworks, rgb: NDArray[np.uint8], crop: Crop) -> ObjectFeatures:
     with torch.inference_mode(), mixed_precision(networks.device):
-        sight: ObjectFeatures = networks(crop.cut(rgb, SIDE)[None])
-    return sight
+        features: ObjectFeatures = networks(crop.cut(rgb, SIDE)[None])
+    return features
 
 
 class Pen:
     """One polygon being drawn. `choice` is the model's next cell or END; `add` takes that or a correction."""
 
-    def __init__(self, networks: PaperNetworks, sight: ObjectFeatures) -> None:
+    def __init__(self, networks: PaperNetworks, features: ObjectFeatures) -> None:
         self.cells: list[int] = []
-        self.choice = int(sight.vertices.argmax())
-        self._networks, self._gates = networks, sight.gates
-        self._state = networks.recurrent.start(sight.gates)
+        self.choice = int(features.vertices.argmax())
+        self._networks, self._gates = networks, features.gates
+        self._state = networks.recurrent.start(features.gates)
         self._confidences: list[float] = []
 
     def add(self, cell: int) -> None:

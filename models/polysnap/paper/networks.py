@@ -98,7 +98,7 @@ class PaperNetworks(nn.Module):
     def forward(self, crops: NDArray[np.uint8]) -> ObjectFeatures:
         """`crops` is (batch, SIDE, SIDE, 3)."""
         levels = self.vgg(crops)
-        return self.sight(levels, levels if self.first_vgg is self.vgg else self.first_vgg(crops))
+        return self.features(levels, levels if self.first_vgg is self.vgg else self.first_vgg(crops))
 
-    def sight(self, levels: Levels, first_levels: Levels) -> ObjectFeatures:
+    def features(self, levels: Levels, first_levels: Levels) -> ObjectFeatures:
         return ObjectFeatures(self.recurrent.from_image(self.recurrent.skips(levels)), *self.first_vertex(first_levels))

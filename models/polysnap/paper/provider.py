@@ -11,7 +11,7 @@ from polysnap.geometry.rings import is_simple
 from polysnap.nn import runtime
 from polysnap.nn.weights_file import read_header, read_into
 from polysnap.options import DEFAULTS, Options
-from polysnap.paper.decoding import Pen, look
+from polysnap.paper.decoding import Pen, encode_crop
 from polysnap.paper.grid import crop_around, quantised
 from polysnap.paper.networks import RECIPE, ObjectFeatures, PaperNetworks
 from polysnap.paper.repair import repaired
@@ -19,7 +19,7 @@ from polysnap.polygon_rnn.repair import is_nudge
 from polysnap.prompts import Box, Drag, Prompt
 from polysnap.shapes import Mask, Points, Polygon, as_ring
 
-SIGHT_CACHE_BYTES = 16 << 20
+FEATURE_CACHE_BYTES = 16 << 20
 
 
 class PaperProvider:
@@ -30,7 +30,9 @@ class PaperProvider:
             raise PolysnapError(f"{weights} holds the {recipe} recipe's model. This needs the {RECIPE} recipe's.")
         self.networks = PaperNetworks(runtime.best_device()).requires_grad_(False)
         read_into(self.networks, weights)
-        self._sights = BoundedCache[ObjectFeatures](SIGHT_CACHE_BYTES, lambda sight: sum(part.nbytes for part in sight))
+        self._features = BoundedCache[ObjectFeatures](
+            FEATURE_CACHE_BYTES, lambda features: sum(part.nbytes for part in features)
+        )
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
         if prompt.box is None or prompt.clicks:
@@ -63,4 +65,6 @@ class PaperProvider:
         return pen.polygon(crop) or Polygon(box.corners.clip(0, frame.size), 0), corrections
 
     def _pen(self, frame: Frame, crop: Crop) -> Pen:
-        return Pen(self.networks, self._sights.get((frame.key, crop), lambda: look(self.networks, frame.rgb, crop)))
+        return Pen(
+            self.networks, self._features.get((frame.key, crop), lambda: encode_crop(self.networks, frame.rgb, crop))
+        )

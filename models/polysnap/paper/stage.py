@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from polysnap.geometry.outlines import rasterise
 from polysnap.geometry.rings import iou
 from polysnap.nn.runtime import mixed_precision
-from polysnap.paper.decoding import Pen, look
+from polysnap.paper.decoding import Pen, encode_crop
 from polysnap.paper.examples import Component, epochs, first_vertex_targets, smoothed_targets
 from polysnap.paper.grid import END, MAX_STEPS, Cells, crop_around
 from polysnap.paper.networks import ObjectFeatures, PaperNetworks, fed_after
@@ -74,12 +74,12 @@ class PaperStage:
 
     def loss(self) -> Tensor:
         with mixed_precision(self.network.device):
-            sight, outlines = self.batch()
+            features, outlines = self.batch()
             starts = self.random.integers([len(cells) for cells in outlines])
-            following = self.following_loss(sight.gates, list(map(np.roll, outlines, starts)))
+            following = self.following_loss(features.gates, list(map(np.roll, outlines, starts)))
         marks = torch.from_numpy(np.stack([first_vertex_targets(cells) for cells in outlines])).to(self.network.device)
-        boundary = F.binary_cross_entropy_with_logits(sight.boundary, marks[:, 0])
-        return following + boundary + F.binary_cross_entropy_with_logits(sight.vertices, marks[:, 1])
+        boundary = F.binary_cross_entropy_with_logits(features.boundary, marks[:, 0])
+        return following + boundary + F.binary_cross_entropy_with_logits(features.vertices, marks[:, 1])
 
     def following_loss(self, gates: Tensor, outlines: Sequence[Cells]) -> Tensor:
         """The mean cross-entropy of a step, each being fed the true vertices."""
@@ -104,7 +104,7 @@ class PaperStage:
         ious, counts = [], []
         for instance, ring in self.held_out:
             crop = crop_around(ring, instance.size)
-            pen = Pen(self.network, look(self.network, instance.rgb(), crop)).draw()
+            pen = Pen(self.network, encode_crop(self.network, instance.rgb(), crop)).draw()
             polygon, truth = pen.polygon(crop), rasterise(ring, *instance.size)
             ious.append(iou(rasterise(polygon.points, *instance.size), truth) if polygon else 0)
             counts.append(len(pen.cells))
@@ -126,4 +126,4 @@ class QuickStage(PaperStage):
         again = self.random.integers(len(self.kept), size=BATCH - NEW_CROPS_PER_STEP)
         features, outlines = zip(*(self.kept[index] for index in [*range(NEW_CROPS_PER_STEP), *again]), strict=True)
         levels = [torch.cat(level) for level in zip(*features, strict=True)]
-        return self.network.sight(levels, levels), outlines
+        return self.network.features(levels, levels), outlines

@@ -1,6 +1,6 @@
 """Edits of a polygon that has bridges. Providers know only plain rings, so it is taken apart and joined again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +8,14 @@ import shapely
 from scipy.spatial import KDTree
 
 from polysnap import Drag, Polygon, Prompt
-from polysnap.geometry.bridges import TOLERANCE, joined, separated
+from polysnap.geometry.bridges import TOLERANCE, area_of, joined, ring_of, separated
 from polysnap.geometry.rings import is_simple
 from polysnap.shapes import Points
 
 MOST_RINGS = 200
 """Joining takes time by the square of their number, so a polygon with more is left as it was dragged."""
+GAP = 4 * TOLERANCE
+"""Between parts that make way for each other, in pixels. A narrower one would be taken for a bridge."""
 
 
 def repaired(drag: Drag, repair: Callable[[Drag], Polygon]) -> tuple[Polygon, list[int]]:
@@ -28,24 +30,27 @@ def repaired(drag: Drag, repair: Callable[[Drag], Polygon]) -> tuple[Polygon, li
 
     # A bridge ends in two vertices that look like one. Either stands for the one that the ring has.
     vertices, starts = np.vstack(rings), np.cumsum([0, *map(len, rings)])
-    distances, (moved, *pinned) = KDTree(vertices).query(before[[drag.index, *drag.pinned]])
+    others = sorted(set(drag.pinned) - {drag.index})
+    distances, (moved, *pinned) = KDTree(vertices).query(before[[drag.index, *others]])
     number = int(np.searchsorted(starts, moved, "right")) - 1
     start, stop = starts[number : number + 2]
-    vertices[moved] = drag.points[drag.index]
-    if distances[0] <= TOLERANCE and _are_quick_to_join(rings):
+    may_be_joined = _are_quick_to_join(rings)
+    placed = drag.points[[drag.index, *others]]
+    vertices[[moved, *pinned]] = placed
+    rings = np.split(vertices, starts[1:-1])
+    if may_be_joined and (distances <= TOLERANCE).all() and moved not in pinned:
         polygon = Polygon(vertices[start:stop])
         if number < len(parts):  # A provider outlines objects, not holes.
             own_pins = tuple(pin - start for pin in pinned if start <= pin < stop)
             polygon = repair(replace(drag, points=polygon.points, index=moved - start, pinned=own_pins))
         if is_simple(polygon.points):
             rings[number] = polygon.points
-            ring = joined(rings[: len(parts)], rings[len(parts) :])
-            pins = _indices(ring, vertices[[moved, *pinned]])
-            # Parts that now overlap are merged, which can swallow a pin. A pin on a bridge would go too.
-            if len(pins) >= len({moved, *pinned}) and (distances <= TOLERANCE).all():
-                return Polygon(ring, polygon.score), pins
+            for ring in _joinings(rings[: len(parts)], rings[len(parts) :], number):
+                if all(_indices(ring, pin[None]) for pin in placed):
+                    return Polygon(ring, polygon.score), _indices(ring, placed)
     ring = drag.points.copy()
-    ring[np.hypot(*(before - drag.origin).T) <= TOLERANCE] = drag.points[drag.index]
+    twins = np.flatnonzero(np.hypot(*(before - drag.origin).T) <= TOLERANCE)
+    ring[np.setdiff1d(twins, others)] = drag.points[drag.index]
     return Polygon(ring), sorted({drag.index, *drag.pinned})
 
 
@@ -63,6 +68,16 @@ def whole(parts: Sequence[Polygon], prompt: Prompt) -> Polygon:
             islands = [each for each in islands if len(emptied.query(shapely.Polygon(each), "within"))]
             ring = joined([ring, *islands], [shapely.get_coordinates(each)[:-1] for each in kept])
     return Polygon(ring, parts[0].score)
+
+
+def _joinings(parts: list[Points], holes: list[Points], dragged: int) -> Iterator[Points]:
+    """Parts that overlap are merged. As that can swallow a pin, the next choice is that the others make way."""
+    yield joined(parts, holes)
+    if dragged < len(parts):
+        own = shapely.Polygon(parts[dragged])
+        rest = area_of(parts[:dragged] + parts[dragged + 1 :]).difference(own.buffer(GAP, join_style="bevel"))
+        if not (area := rest.union(own).difference(area_of(holes))).is_empty:
+            yield ring_of(area)
 
 
 def _are_quick_to_join(rings: list[Points]) -> bool:

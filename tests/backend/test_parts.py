@@ -64,9 +64,12 @@ def test_a_drag_on_any_vertex_repairs_its_part_alone(client, provider, index):
     assert sorted(shapes(entry)[0]["value"]["points"][each] for each in entry["pinned"]) == sorted([to, points[pin]])
 
 
-def test_a_part_dragged_into_another_becomes_one_with_it(client):
+@pytest.mark.parametrize(("to", "counts"), [([99, 40], [1, 0]), ([80, 40], [2, 0])])
+def test_overlapping_parts_become_one_unless_that_swallows_the_pin(client, to, counts):
     points = region([RED, BLUE])
-    assert [len(each) for each in rings_of(dragged(client, points, points.index([30, 60]), [80, 40]))] == [1, 0]
+    entry = dragged(client, points, points.index([30, 60]), to)
+    assert [len(each) for each in rings_of(entry)] == counts
+    assert [shapes(entry)[0]["value"]["points"][each] for each in entry["pinned"]] == [to]
 
 
 def test_a_holes_vertex_stays_where_it_was_put(client, provider):
@@ -103,3 +106,14 @@ def test_the_crossings_of_a_scribble_are_never_worked_out(client, provider, monk
         assert iou(shapes(entry)[0], RED) > 0.95
         assert shapes(dragged(client, points, 5, [1, 1]))
     assert max(most) < 1000
+
+
+@pytest.mark.parametrize("pin", range(10))
+def test_a_pin_comes_back_exactly_whichever_vertex_is_dragged(client, pin):
+    """Also one of the two vertices at a bridge's end, while the other is dragged."""
+    points = region([RED, BLUE])
+    for index in set(range(len(points))) - {pin}:
+        to = np.add(points[index], (1, 2)).round().tolist()
+        entry = dragged(client, points, index, to, [index, pin])
+        after = shapes(entry)[0]["value"]["points"]
+        assert {tuple(after[each]) for each in entry["pinned"]} == {tuple(to), tuple(points[pin])}

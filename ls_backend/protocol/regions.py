@@ -27,6 +27,9 @@ from polysnap.shapes import Points
 Size = tuple[int, int]
 """(width, height) in pixels."""
 
+_KEPT_IN_CONVERSION = "score", "origin", "meta", "parentID"
+_GEOMETRY_KEYS = "points", "closed", "format", "rle"
+
 
 @dataclass(frozen=True)
 class Place:
@@ -130,6 +133,21 @@ class Region:
             for result in self.results
         ]
 
+    def converted(self, shape: Polygon | Mask, output: "Output", size: Size) -> list[Json]:
+        """This region's results with a shape of the output's kind. Its id, notes and attributes stay."""
+        extras = {key: value for key, value in (self.main.model_extra or {}).items() if key in _KEPT_IN_CONVERSION}
+        made = [
+            {key: value for key, value in result.items() if key != "score"} | extras
+            for result in output.results(self.id, [shape], size)
+        ]
+        geometry = _geometry(shape, size, output.tag.kind)
+        attributes = [each for each in self.results if each is not self.main and not each.type.endswith("labels")]
+        return made + [
+            each.model_dump(exclude_unset=True)
+            | {"value": {key: value for key, value in each.value.items() if key not in _GEOMETRY_KEYS} | geometry}
+            for each in attributes
+        ]
+
     def _percent_ring(self) -> Points:
         with refusing_bad(self.kind):
             if self.kind is Kind.VECTOR:
@@ -209,6 +227,11 @@ def nearest_outputs(config: LabelConfig) -> list[Output]:
     ]
 
 
+def in_percent(polygon: Polygon, size: Size) -> list[list[float]]:
+    points: list[list[float]] = (polygon.points * 100 / np.array(size)).clip(0, 100).tolist()
+    return points
+
+
 def _to_pixels(percent: Points, size: Size) -> Points:
     pixels: Points = percent * np.array(size) / 100
     return pixels
@@ -219,7 +242,7 @@ def _geometry(shape: Polygon | Mask, size: Size, kind: Kind | None) -> Json:
         if kind is Kind.BITMASK:
             return {"imageDataURL": bitmask.encode(shape, size)}
         return {"format": "rle", "rle": rle.encode(shape, size)}
-    points = (shape.points * 100 / np.array(size)).clip(0, 100).tolist()
+    points = in_percent(shape, size)
     return ({"vertices": vector.encode(points)} if kind is Kind.VECTOR else {"points": points}) | {"closed": True}
 
 

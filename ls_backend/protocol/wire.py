@@ -93,6 +93,10 @@ class Refine(BaseModel):
     result: Results
 
 
+class Convert(BaseModel):
+    region_id: Name
+
+
 class Picture(BaseModel):
     to_name: Name
     item_index: Index | None = None
@@ -104,7 +108,10 @@ class Context(BaseModel):
     """Whether `result` is all the prompts of its objects, and none that are used up. Only the plugin knows."""
     vertex_edit: VertexEdit | None = None
     refine: Refine | None = None
+    convert: Convert | None = None
     prepare: Picture | None = None
+    preview: bool = False
+    """With `prepare`: whether the reply should hold the outline that the announced request would give."""
     neighbours: Results | None = None
     hypothesis: Annotated[int, Field(ge=0, lt=1 << 31)] = 0
 

@@ -8,10 +8,11 @@ import numpy as np
 from ls_backend import limits
 from ls_backend.protocol.config import BOXES, OUTLINES, RINGS, Kind, LabelConfig, Tag
 from ls_backend.protocol.pending import pending_objects
-from ls_backend.protocol.regions import Output, Place, Region, nearest_outputs, output_tag, regions_in
+from ls_backend.protocol.regions import Output, Place, Region, in_percent, nearest_outputs, output_tag, regions_in
 from ls_backend.protocol.wire import Context, Json, Picture, Result, Task, VertexEdit
 from ls_backend.server import parts
 from ls_backend.server.neighbours import Neighbours
+from ls_backend.server.other_kind import as_mask, as_polygon
 from polysnap import Drag, Frame, Mask, Polygon, PolysnapError, Prompt, Provider
 
 
@@ -19,6 +20,8 @@ from polysnap import Drag, Frame, Mask, Polygon, PolysnapError, Prompt, Provider
 class Answer:
     results: list[Json] = field(default_factory=list)
     pinned: list[int] = field(default_factory=list)
+    preview: list[list[float]] | None = None
+    """A ring in percent, which is empty if nothing was found."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +86,43 @@ class Repair(Job):
     edit: VertexEdit
     hypothesis: int
 
+    def repair(self, provider: Provider, frame: Frame) -> tuple[Polygon, list[int]]:
+        drag = replace(self.sent[0].drag(self.edit, frame.size), hypothesis=self.hypothesis)
+        return parts.repaired(drag, lambda part: provider.repair(frame, part, self.tag.options))
+
+    def run(self, provider: Provider, frame: Frame) -> Answer:
+        repaired, pinned = self.repair(provider, frame)
+        return Answer(self.sent[0].reshaped(repaired, frame.size), pinned)
+
+
+@dataclass(frozen=True)
+class Conversion(Job):
+    """A brush mask to a polygon, or back."""
+
+    output: Output
+
     def run(self, provider: Provider, frame: Frame) -> Answer:
         (region,) = self.sent
-        drag = replace(region.drag(self.edit, frame.size), hypothesis=self.hypothesis)
-        repaired, pinned = parts.repaired(drag, lambda part: provider.repair(frame, part, self.tag.options))
-        return Answer(region.reshaped(repaired, frame.size), pinned)
+        shape = region.shape(frame.size)
+        if isinstance(shape, Polygon):
+            shape = as_mask(shape, frame.size)
+        elif shape:
+            shape = as_polygon(shape, self.tag.options.detail)
+        return Answer(region.converted(shape, self.output, frame.size) if shape else [])
+
+
+@dataclass(frozen=True)
+class PromptPreview(Prompted):
+    def run(self, provider: Provider, frame: Frame) -> Answer:
+        shape = self.segment(provider, frame)
+        polygon = as_polygon(shape, self.tag.options.detail) if isinstance(shape, Mask) else shape
+        return Answer(preview=in_percent(polygon, frame.size) if polygon else [])
+
+
+@dataclass(frozen=True)
+class DragPreview(Repair):
+    def run(self, provider: Provider, frame: Frame) -> Answer:
+        return Answer(preview=in_percent(self.repair(provider, frame)[0], frame.size))
 
 
 @dataclass(frozen=True)
@@ -140,6 +175,8 @@ def interactive_jobs(context: Context, task: Task, config: LabelConfig) -> list[
     if edit := context.vertex_edit:
         region = _region_named(edit.region_id, context.result, Kind.POLYGON)
         return [Repair(_tag_of(region, config), region.place, (region,), edit, context.hypothesis)]
+    if convert := context.convert:
+        return [_conversion(_region_named(convert.region_id, context.result, Kind.POLYGON, Kind.BRUSH), config)]
     prompts, shared = _prompts(context), (Neighbours(context, task), context.hypothesis)
     if refine := context.refine:
         region = _region_named(refine.region_id, refine.result, *OUTLINES)
@@ -159,11 +196,15 @@ def rehearsal(picture: Picture, context: Context, task: Task, config: LabelConfi
         return None
     place, prompts = Place(picture.to_name, picture.item_index), _prompts(context)
     shared = Neighbours(context, task), context.hypothesis
+    prompted = PromptPreview if context.preview else PromptRehearsal
     if prompts and (refine := context.refine):
         region = _region_named(refine.region_id, refine.result, *OUTLINES)
-        return PromptRehearsal(_tag_of(region, config), place, (region, *prompts), *shared)
+        return prompted(_tag_of(region, config), place, (region, *prompts), *shared)
     if prompts:
-        return PromptRehearsal(output_tag(config, prompts[0]), place, tuple(prompts), *shared)
+        return prompted(output_tag(config, prompts[0]), place, tuple(prompts), *shared)
+    if context.preview and (edit := context.vertex_edit):
+        region = _region_named(edit.region_id, context.result, Kind.POLYGON)
+        return DragPreview(_tag_of(region, config), place, (region,), edit, context.hypothesis)
     for region in regions_in(context.result):
         if region.kind is Kind.POLYGON:
             return DragRehearsal(_tag_of(region, config), place, (region,), context.vertex_edit)
@@ -171,6 +212,15 @@ def rehearsal(picture: Picture, context: Context, task: Task, config: LabelConfi
         if output.place.image == place.image:
             return NearestCheck(output.tag, place, ())
     return PromptRehearsal(outputs[0], place, (), *shared)
+
+
+def _conversion(region: Region, config: LabelConfig) -> Job:
+    kind = Kind.BRUSH if region.kind is Kind.POLYGON else Kind.POLYGON
+    tag = config.output(region.place.image, kind, tuple(region.labels))
+    if tag.kind is not kind:
+        raise PolysnapError(f"The labelling config has no {kind.title()} tag for the image {region.place.image!r}.")
+    output = Output.labelled(config, tag, region.place, region.labels)
+    return Conversion(tag, region.place, (region,), replace(output, image_rotation=region.main.image_rotation or 0))
 
 
 def _prompts(context: Context) -> list[Region]:

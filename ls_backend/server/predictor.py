@@ -36,7 +36,7 @@ from polysnap.providers.registry import PROVIDERS, Registry
 INTERACTIVE_REQUESTS, BATCH_REQUESTS = 24, 12
 WAITING_REQUESTS = INTERACTIVE_REQUESTS + BATCH_REQUESTS + preparations.MOST_WAITING + limits.DOWNLOADS
 """With every queue full."""
-KINDS = {"prepare": "prepare", "vertex_edit": "drag"}
+KINDS = {"preview": "preview", "prepare": "prepare", "convert": "convert", "vertex_edit": "drag"}
 """What the log calls a request, by the key in its context."""
 
 log = logging.getLogger("polysnap")
@@ -117,8 +117,11 @@ class Predictor:
             return self._answer(interactive_jobs(context, task, config), task, config, call, self._compute_first)
         if job := rehearsal(context.prepare, context, task, config):
             with self._preparations.announced(key) as run, self._fetched(job, task, config, call) as files:
-                if not run(partial(self._run, job, files, call, time.perf_counter())):
-                    call.trace.facts["dropped"] = "stale"
+                answer = run(partial(self._run, job, files, call, time.perf_counter()))
+            if answer is None:
+                call.trace.facts["dropped"] = "stale"
+            elif answer.preview is not None:
+                return {"model_version": call.model.name, "preview": answer.preview}
         return {"model_version": call.model.name}
 
     def _compute_first(self, work: Callable[[], Answer]) -> Answer:

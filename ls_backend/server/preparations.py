@@ -1,17 +1,18 @@
-"""When a preparation may run: one at a time, while no answer is being computed, and only if it is not stale."""
+"""When a preparation may run: in turn, while no answer is being computed, and only if it is not stale."""
 
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from threading import Condition
+from typing import Any
 
 MOST_WAITING = 16
 PATIENCE_SECONDS = 2
 """After this, the gesture that a preparation announced is over."""
 
-Run = Callable[[Callable[[], object]], bool]
-"""Does the work when its turn comes. False if it was dropped."""
+Run = Callable[[Callable[[], Any]], Any]
+"""Does the work when its turn comes, and returns what that does. None if it was dropped."""
 
 
 class Preparations:
@@ -20,6 +21,7 @@ class Preparations:
     def __init__(self) -> None:
         self._changed = Condition()
         self._latest: dict[Hashable, object] = {}
+        self._waiting: list[object] = []
         self._computing = 0
 
     @contextmanager
@@ -51,16 +53,22 @@ class Preparations:
         finally:
             self._finish()
 
-    def _run(self, is_stale: Callable[[], bool], work: Callable[[], object]) -> bool:
+    def _run(self, is_stale: Callable[[], bool], work: Callable[[], Any]) -> Any:
+        def is_due() -> bool:  # In order of arrival, so that every annotator's previews come equally often.
+            return not self._computing and self._waiting[0] is work
+
         with self._changed:
-            if not self._changed.wait_for(lambda: is_stale() or not self._computing, PATIENCE_SECONDS) or is_stale():
-                return False
+            self._waiting.append(work)
+            is_in_time = self._changed.wait_for(lambda: is_stale() or is_due(), PATIENCE_SECONDS)
+            self._waiting.remove(work)
+            self._changed.notify_all()
+            if not is_in_time or is_stale():
+                return None
             self._computing += 1
         try:
             # A thread that lived on would keep its OpenMP threads, and with too many of those every answer is slower.
             with ThreadPoolExecutor(1, "prepare") as thread:
-                thread.submit(work).result()
-            return True
+                return thread.submit(work).result()
         finally:
             self._finish()
 

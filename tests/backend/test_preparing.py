@@ -1,13 +1,15 @@
 """`prepare`. Events, not clocks, decide what happens first."""
 
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from functools import partial
 
+import numpy as np
 import pytest
 
 from ls_backend.server import preparations
 from polysnap import Box, Click, Polygon
 from support.configs import ROW_FOR_EACH_TOOL
-from support.hold import Hold
+from support.hold import Hold, wait_until
 from support.wire import BLUE, GREEN, RED, UPLOAD, box, iou, outline, point, shapes
 
 PICTURE = {"to_name": "image"}
@@ -75,3 +77,37 @@ def test_none_starts_while_an_answer_is_being_computed(client, provider, pool, h
     hold.wait_for_call()
     assert shapes(client.ask(box(GREEN), prepare=PICTURE)) == []
     assert provider.last_call is None
+
+
+def test_a_preview_is_the_outline_that_the_request_then_gets(client):
+    edit = {"vertex_edit": {"region_id": "outline", "index": 2, "from": [25, 50], "pinned": [2]}}
+    for results, context in [(box(RED), {}), (outline(RED), edit)]:
+        entry = client.ask(results, prepare=PICTURE, preview=True, **context)
+        assert entry["result"] == []
+        np.testing.assert_allclose(entry["preview"], shapes(client.ask(results, **context))[0]["value"]["points"])
+
+
+def test_a_masks_preview_is_its_outline_and_needs_no_label(client, provider):
+    config = ROW_FOR_EACH_TOOL.replace("PolygonLabels", "EllipseLabels")
+    entry = client.ask(box(RED, label=None), config, prepare=PICTURE, preview=True)
+    assert iou({"value": {"points": entry["preview"]}}, RED) > 0.95
+    provider.mask = lambda *_: None
+    assert client.ask(box(RED), config, prepare=PICTURE, preview=True)["preview"] == []
+
+
+def test_annotators_take_turns(pool, hold):
+    turns, order = preparations.Preparations(), []
+
+    def ask(annotator, work):
+        with turns.announced(annotator) as run:
+            run(work)
+
+    pool.submit(ask, "first", hold)
+    hold.wait_for_call()
+    asked = []
+    for annotator in range(3):
+        asked.append(pool.submit(ask, annotator, partial(order.append, annotator)))
+        wait_until(lambda: len(turns._waiting) == len(asked))
+    hold.release()
+    wait(asked)
+    assert order == [0, 1, 2]

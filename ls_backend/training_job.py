@@ -18,6 +18,7 @@ import typer
 
 from ls_backend.locks import lock_holder, try_lock, using_folder
 from ls_backend.model_store import MODEL_VERSION, ProjectInfo, Store
+from ls_backend.priority import make_session_nice
 from ls_backend.settings import TRAINING_MINUTES, Settings
 from ls_backend.studio.api import LabelStudio
 from ls_backend.studio.backends import backends_of
@@ -148,7 +149,7 @@ def _supervise(order: Order, lock: TextIO, say: Callable[[str], None]) -> None:
     ) as worker:
         assert worker.stdin and worker.stdout
         try:
-            _make_way(worker.pid, order.settings.training_nice)
+            make_session_nice(worker.pid, order.settings.training_nice)
             pickle.dump(order, worker.stdin)
             worker.stdin.flush()
             for line in (each.decode(errors="replace").rstrip() for each in worker.stdout):
@@ -163,18 +164,6 @@ def _supervise(order: Order, lock: TextIO, say: Callable[[str], None]) -> None:
         raise PolysnapError(f"The training process was ended by signal {-status}, perhaps for lack of memory.")
     if status:
         raise PolysnapError(failure or "The training process crashed. Its traceback is in the log.")
-
-
-def _make_way(leader: int, nice: int) -> None:
-    """For the leader of a new session. Linux shares the cores between sessions first, whatever their processes' `nice`.
-
-    So the session is made nice too, which in a session shared with others would slow them all.
-    """
-    with suppress(OSError):  # It is nicer than that already.
-        os.setpriority(os.PRIO_PGRP, leader, nice)
-    for name, value in (("autogroup", nice), ("oom_score_adj", 1000)):
-        with suppress(OSError):  # Only Linux has them.
-            Path(f"/proc/{leader}/{name}").write_text(str(value))
 
 
 @contextmanager

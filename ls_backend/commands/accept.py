@@ -16,8 +16,8 @@ def accept(
     The annotation with the boxes is marked as skipped, and so left out of exports. Nothing is deleted.
     Reads LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY.
     """
+    from ls_backend.bulk.report import Report
     from ls_backend.convert.accept import Outcome, accept_project
-    from ls_backend.convert.report import Report
     from ls_backend.settings import Settings
     from ls_backend.studio.api import LabelStudio
     from polysnap import PolysnapError

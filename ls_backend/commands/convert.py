@@ -28,15 +28,17 @@ def convert(
 
     --project reads LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, and --url reads BASIC_AUTH_USER and BASIC_AUTH_PASS.
     """
+    from ls_backend.bulk.method import Method
+    from ls_backend.bulk.report import Report
+    from ls_backend.bulk.where import Where
     from ls_backend.convert.project import Choices
-    from ls_backend.convert.report import Report
-    from ls_backend.convert.start import Where, check_choices, from_files, from_project
+    from ls_backend.convert.start import from_files, from_project
     from ls_backend.settings import Settings
     from polysnap import PolysnapError
 
     with plain_errors():
         report, where = Report(), Where(Settings.from_environment(), url, workers, weights)
-        method = check_choices(provider, detail)
+        method = Method.chosen(provider, detail)
         if source and out and not project:
             from_files(source, out, images, replace, method, where, report)
         elif project and not (source or out or images or replace):

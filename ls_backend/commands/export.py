@@ -28,10 +28,10 @@ def export(
 
     Reads LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, for --project and for images that are not beside the file.
     """
-    from ls_backend.convert.report import Report
+    from ls_backend.bulk.report import Report
     from ls_backend.export.exporter import LEFT_OUT, export_set
-    from ls_backend.export.split import Split
     from ls_backend.learning.sources import ExportFile, Project
+    from ls_backend.learning.split import Split
     from ls_backend.settings import Settings
     from polysnap import PolysnapError
 

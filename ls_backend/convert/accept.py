@@ -6,12 +6,13 @@ Label Studio's exports and training leave a skipped annotation out, and nothing 
 from collections import Counter
 from enum import StrEnum
 
+from ls_backend.bulk.report import Report
 from ls_backend.convert import tasks
-from ls_backend.convert.report import Report
 from ls_backend.learning.annotations import has_outlines, is_superseded, submitted
 from ls_backend.protocol.config import LabelConfig, parse_config
 from ls_backend.protocol.wire import Json
 from ls_backend.studio.api import ApiError, LabelStudio
+from ls_backend.studio.predictions import SOURCE_KEY
 from polysnap import PolysnapError
 
 
@@ -38,7 +39,7 @@ def accept_project(api: LabelStudio, number: int, min_score: float | None, repor
 
 
 def _finish(api: LabelStudio, task: Json, config: LabelConfig, min_score: float | None) -> Outcome | None:
-    prediction, annotations = tasks.own_prediction(task.get("predictions") or []), submitted(task)
+    prediction, annotations = tasks.PREDICTIONS.among(task.get("predictions")), submitted(task)
     if not prediction:
         return None
     replaced = [(old, new) for old in annotations for new in annotations if is_superseded(old, new)]
@@ -56,7 +57,7 @@ def _finish(api: LabelStudio, task: Json, config: LabelConfig, min_score: float 
         return Outcome.WAITING
     if not tasks.is_made_from(prediction, results):
         raise PolysnapError("Its boxes have changed since they were converted. Run `polysnap convert` again.")
-    polygons = [{key: value for key, value in each.items() if key != tasks.SOURCE_KEY} for each in prediction["result"]]
+    polygons = [{key: value for key, value in each.items() if key != SOURCE_KEY} for each in prediction["result"]]
     made = api.call(
         "POST",
         f"/api/tasks/{task['id']}/annotations/",

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from ls_backend.bulk.journal import Journal, open_journal
+from ls_backend.bulk.method import Method
+from ls_backend.bulk.pictures import Picture
+from ls_backend.bulk.report import Report
+from ls_backend.convert.batches import Runner
 from ls_backend.convert.item import Item
-from ls_backend.convert.journal import Journal, open_journal
-from ls_backend.convert.report import Report
-from ls_backend.convert.runner import Runner
 from ls_backend.convert.twin import Twin
-from ls_backend.convert.work import Method, Outline, Picture, Target, Workers, as_rectangle, in_percent
+from ls_backend.convert.work import Outline, Target, Workers, as_rectangle, in_percent
 from ls_backend.protocol.regions import Size
 from polysnap import Box, PolysnapError
 from polysnap.datasets import CocoFile, load_coco
@@ -89,7 +91,7 @@ class _Conversion:
                 targets = dict(self._targets(indices, picture, size))
                 finished = [ring * 100 / size for ring in self._kept_rings(images[image_id][0], indices, size)]
                 item = Item(str(picture.image), list(targets.values()), finished={picture: finished})
-                self.keys.update(zip(targets, self.journal.keys(item), strict=True))
+                self.keys.update(zip(targets, item.keys(self.journal), strict=True))
                 yield item
 
     def _kept_rings(self, image: Record, redone: list[int], size: Size) -> Iterator[Points]:
@@ -133,7 +135,7 @@ class _Conversion:
                 continue
             yield "["
             for index, annotation in enumerate(content):
-                outline = self.journal.get(self.keys[index]) if index in self.keys else None
+                outline = Outline.restored(self.journal.get(self.keys[index])) if index in self.keys else None
                 fields = _fields(annotation, outline) if outline else {}
                 yield f"{',' if index else ''}\n{json.dumps(annotation | fields)}"
             yield "\n]"

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ls_backend.convert.work import Outline, Picture, Target
+from ls_backend.bulk.journal import Journal
+from ls_backend.bulk.pictures import Picture
+from ls_backend.convert.work import Outline, Target
 from polysnap.shapes import Points
 
 MOST_NEIGHBOURS = 24
@@ -45,6 +47,17 @@ class Item:
         for index, target in enumerate(self.targets):
             by_picture.setdefault(target.picture, []).append(index)
         return [step for picture, indices in by_picture.items() for step in self._steps_on(picture, indices)]
+
+    def keys(self, journal: Journal) -> list[bytes]:
+        """Each target's, from all that its answer depends on: its box, its neighbours, the picture and the model."""
+        keys = [b""] * len(self.targets)
+        for step in self.steps:
+            target = self.targets[step.index]
+            key = journal.key((target.picture.image, target.picture.depth), target.box, target.method)
+            key.update(b"".join([*(ring.tobytes() for ring in step.finished), *(keys[each] for each in step.earlier)]))
+            key.update(b"turned" * target.picture.turn_webp)
+            keys[step.index] = key.digest()
+        return keys
 
     def _steps_on(self, picture: Picture, indices: list[int]) -> Iterator[Step]:
         """Large boxes first: a whole that came after its part would lose that part to it."""

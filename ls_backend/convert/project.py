@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from functools import partial
 
+from ls_backend.bulk.report import Report
 from ls_backend.convert import tasks
+from ls_backend.convert.batches import Runner
 from ls_backend.convert.item import Item
-from ls_backend.convert.report import Report
-from ls_backend.convert.runner import Runner
-from ls_backend.convert.tasks import VERSION, Upgrade
+from ls_backend.convert.tasks import PREDICTIONS, Upgrade
 from ls_backend.convert.work import Outline, Workers
 from ls_backend.learning.sources import Project
 from ls_backend.protocol.config import RINGS, parse_config
 from ls_backend.protocol.wire import Json
-from ls_backend.studio.api import ApiError, LabelStudio, as_json
+from ls_backend.studio.api import ApiError, LabelStudio
+from ls_backend.studio.predictions import stored_digest
 from ls_backend.studio.tags import labelled_image, with_polygons
 from polysnap import PolysnapError
 
@@ -71,8 +72,8 @@ class _Conversion:
             except PolysnapError as error:
                 self.report.skip(tasks.box_name(box, task), error)
         digest = tasks.source_digest(results, upgrades, self.model)
-        earlier = tasks.own_prediction(task.get("predictions") or []) or {}
-        if tasks.stored_digest(earlier) == digest:
+        earlier = PREDICTIONS.among(task.get("predictions")) or {}
+        if stored_digest(earlier) == digest:
             left = {box.id for box in tasks.boxes_in(earlier["result"])}
             for upgrade in upgrades:
                 if upgrade.box.id in left:
@@ -113,7 +114,8 @@ class _Conversion:
         # With no model's name, the next run tries again.
         digest = tasks.source_digest(results, upgrades, self.model if is_complete and polygons else "")
         try:
-            self._store(task, {"result": tasks.with_polygons(results, polygons, digest), "score": score})
+            result = tasks.with_polygons(results, polygons, digest)
+            PREDICTIONS.store(self.api, task, {"result": result, "score": score})
         except ApiError as error:
             if error.status not in (400, 404):  # Those are about this task, which may have been deleted meanwhile.
                 raise
@@ -122,25 +124,6 @@ class _Conversion:
         else:
             self._select()
 
-    def _store(self, task: int, prediction: Json) -> None:
-        """Changed in place: deleting a prediction would alter the annotations that were made from it."""
-        with self.api.sdk() as sdk:
-            # Asked afresh, as another run may have stored one since the task was listed.
-            if earlier := tasks.own_prediction([as_json(each) for each in sdk.predictions.list(task=task)]):
-                sdk.predictions.update(earlier["id"], **prediction)
-            else:
-                sdk.predictions.create(**prediction, task=task, model_version=VERSION)
-
     def _select(self) -> None:
-        """Label Studio pre-fills from, and sorts by, one version. It lets us choose one once it has a prediction."""
-        wanted: Json = {"model_version": VERSION, "show_collab_predictions": True}
-        if not self.choices.select or wanted.items() <= self.project.items():
-            return
-        with self.api.sdk() as sdk:
-            sdk.projects.update(self.project["id"], **wanted)
-        before = self.project.get("model_version")
-        self.report.say(
-            f"The project now shows the predictions {VERSION!r}"
-            + (f" and not {before!r}. Settings > Annotation changes that." if before else ".")
-        )
-        self.project.update(wanted)
+        if self.choices.select and (change := PREDICTIONS.select(self.api, self.project)):
+            self.report.say(change)

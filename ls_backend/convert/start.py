@@ -1,68 +1,23 @@
 """From the command's options to a source of boxes and the workers for it."""
 
-import multiprocessing
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
+from ls_backend.bulk.method import Method
+from ls_backend.bulk.report import Report
+from ls_backend.bulk.where import Where
 from ls_backend.convert.coco import convert_coco, convert_coco_folder
 from ls_backend.convert.formats import coco_files
-from ls_backend.convert.local import local_workers
+from ls_backend.convert.local import answer_here
 from ls_backend.convert.project import Choices, convert_project
-from ls_backend.convert.remote import remote_workers
-from ls_backend.convert.report import Report
+from ls_backend.convert.remote import answer_there
 from ls_backend.convert.twin import files_in
-from ls_backend.convert.work import Method, Workers
 from ls_backend.convert.yolo import convert_yolo
 from ls_backend.convert.yolo_folder import Folder
 from ls_backend.convert.yolo_yaml import YAML_ENDINGS
-from ls_backend.model_store import Model, ProjectInfo, Store, base_version
-from ls_backend.settings import Settings
+from ls_backend.model_store import ProjectInfo
 from ls_backend.studio.api import LabelStudio
-from polysnap import Options, PolysnapError
+from polysnap import PolysnapError
 from polysnap.datasets import load_coco
-from polysnap.providers.registry import PROVIDERS
-
-
-@dataclass(frozen=True)
-class Where:
-    """Where the model runs."""
-
-    settings: Settings
-    url: str | None
-    count: int | None
-    weights: Path | None
-
-    @contextmanager
-    def workers(self, project_key: str | None = None) -> Iterator[Workers]:
-        if self.url and self.weights:
-            raise PolysnapError("The backend at --url has its own weights. Leave out --weights or --url.")
-        if self.url:
-            workers = remote_workers(self.settings, self.count, self.url, project_key)
-        else:
-            model = (
-                Model(base_version(self.weights), self.weights)
-                if self.weights
-                else Store(self.settings.models).serving(project_key)
-            )
-            workers = local_workers(self.settings, self.count, model)
-        try:
-            yield workers
-        except BaseException:  # Such as Ctrl+C, which should not wait for answers that nobody will read.
-            processes = multiprocessing.active_children()
-            for process in processes:
-                process.terminate()
-            # A pool that has lost a process fails its own futures, and trips over cancelled ones.
-            workers.executor.shutdown(cancel_futures=not processes)
-            raise
-        workers.executor.shutdown()
-
-
-def check_choices(provider: str | None, detail: float | None) -> Method:
-    if provider and provider not in PROVIDERS:
-        raise PolysnapError(f"Unknown provider {provider!r}. Choose from {', '.join(PROVIDERS)}.")
-    return Method(provider or "auto", Options() if detail is None else Options(detail=detail))
 
 
 def from_files(
@@ -70,7 +25,7 @@ def from_files(
 ) -> None:
     if file := _one_coco_file(source, out):
         coco = load_coco(file, images)
-        with where.workers() as workers:
+        with where.workers(answer_here, answer_there) as workers:
             return convert_coco(coco, out, replace, method, workers, report)
     if images:
         raise PolysnapError("--images is for a COCO file. A folder holds its images, or a link named images.")
@@ -80,7 +35,7 @@ def from_files(
     files = [] if is_yolo else coco_files(folder.twin.files())
     if not (is_yolo or files):
         raise PolysnapError(f"{source} has no YOLO label files and no COCO file. Give the folder that holds them all.")
-    with where.workers() as workers:
+    with where.workers(answer_here, answer_there) as workers:
         if is_yolo:
             return convert_yolo(folder, replace, method, workers, report)
         return convert_coco_folder(files, folder.twin, replace, method, workers, report)
@@ -103,5 +58,5 @@ def _one_coco_file(source: Path, out: Path) -> Path | None:
 def from_project(number: int, choices: Choices, where: Where, report: Report) -> None:
     api = LabelStudio.from_settings(where.settings)
     project = api.project(number)
-    with where.workers(ProjectInfo.model_validate(project).key) as workers:
+    with where.workers(answer_here, answer_there, ProjectInfo.model_validate(project).key) as workers:
         convert_project(api, project, choices, workers, report)

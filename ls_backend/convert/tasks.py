@@ -3,26 +3,24 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ls_backend.convert.work import Method, Outline, Picture, Target
+from ls_backend.bulk.method import Method
+from ls_backend.bulk.pictures import Picture
+from ls_backend.convert.work import Outline, Target
 from ls_backend.learning.annotations import with_ids
 from ls_backend.media.download import Login
 from ls_backend.protocol.config import KIND_OF_TYPE, RINGS, Kind, LabelConfig
 from ls_backend.protocol.region_ids import Answered
 from ls_backend.protocol.regions import Output, Place, Region, regions_in
-from ls_backend.protocol.wire import Json, RectangleValue, Result, Saved, refusing_bad
+from ls_backend.protocol.wire import Json, RectangleValue, Result, refusing_bad
+from ls_backend.studio.predictions import Predictions, stored_digest, with_digest
 from polysnap import PolysnapError
 from polysnap.shapes import Points
 
 VERSION = "polysnap-convert"
 """The predictions' model version. It never changes, so that a task has one, and the project can select them all."""
-SOURCE_KEY = "polysnap_source"
-"""On a prediction's first result: digests of its boxes and of how they were outlined. The editor does not copy it."""
-
-
-def own_prediction(predictions: list[Json]) -> Json | None:
-    return next((each for each in predictions if each.get("model_version") == VERSION), None)
+PREDICTIONS = Predictions(VERSION)
 
 
 def source_of(task: Json, config: LabelConfig) -> tuple[Json | None, list[Json]]:
@@ -108,9 +106,8 @@ class Upgrade:
             raise PolysnapError(f"The task has no picture for the tag {place.image!r}.")
         with refusing_bad("box"):
             value = RectangleValue.model_validate(box.main.value)
-        options = tag.options if detail is None else replace(tag.options, detail=detail)
         picture = Picture(image, None, depth, tag.routing.disparity, task["id"], login=login)
-        method = Method(provider or tag.routing.provider, options)
+        method = Method.of_tag(tag, provider, detail)
         return cls(
             box, output, Target(box_name(box, task), picture, value, method, box.browser_size or Target.drawn_on)
         )
@@ -146,11 +143,6 @@ def source_digest(results: list[Json], upgrades: list[Upgrade], model: str) -> s
     return f"{_digest(results)}-{_digest(([(each.target, each.output.tag.name) for each in upgrades], model))}"
 
 
-def stored_digest(prediction: Json) -> str:
-    results = Saved(result=prediction.get("result")).raw_results()
-    return next((str(each[SOURCE_KEY]) for each in results if SOURCE_KEY in each), "")
-
-
 def is_made_from(prediction: Json, results: list[Json]) -> bool:
     return stored_digest(prediction).startswith(_digest(results))
 
@@ -165,4 +157,4 @@ def with_polygons(results: list[Json], polygons: dict[str, list[Json]], digest: 
     for result in results:
         region = _id(result)
         upgraded += waiting.pop(region, []) if region in polygons else [result]
-    return [upgraded[0] | {SOURCE_KEY: digest}, *upgraded[1:]]
+    return with_digest(upgraded, digest)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ls_backend.convert.journal import Journal, journal_path
-from ls_backend.convert.report import Report
+from ls_backend.bulk.journal import Journal, journal_path
+from ls_backend.bulk.report import Report
 from polysnap import PolysnapError
 from polysnap.io.atomic import replacing
 from polysnap.io.pictures import ENDINGS, UNREAD_ENDINGS

@@ -1,17 +1,19 @@
 """What is asked of a model, and what comes back, whatever the boxes' source and wherever the model runs."""
 
 import math
-from collections.abc import Callable, Mapping
-from concurrent.futures import Executor
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ls_backend.bulk import runner
+from ls_backend.bulk.method import Method
+from ls_backend.bulk.pictures import Picture
 from ls_backend.protocol.config import Kind
 from ls_backend.protocol.regions import Region, Size
 from ls_backend.protocol.wire import RectangleValue, Result, refusing_bad
-from polysnap import Box, Options, Polygon
+from polysnap import Box, Polygon
 from polysnap.geometry.bridges import as_list, joined
 from polysnap.shapes import Points
 
@@ -19,27 +21,6 @@ RECTANGLE_TOLERANCE = 0.002
 """Of the diagonal. Rounding to a few decimals stays within it, and four corners placed by hand hardly do."""
 ROUNDING_PIXELS = 2.01
 """How much rounding four corners to whole pixels can make opposite sides differ, along each axis."""
-
-
-@dataclass(frozen=True)
-class Method:
-    provider: str
-    options: Options
-
-
-@dataclass(frozen=True)
-class Picture:
-    """A `Path` is a file here, and text is a reference in the data of `task`."""
-
-    image: Path | str
-    size: Size | None
-    """What the boxes were drawn on, if that is known."""
-    depth: Path | str | None = None
-    disparity: bool = False
-    task: int | None = None
-    turn_webp: bool = False
-    login: tuple[str, str] | None = field(default=None, repr=False)
-    """For the host of a project's images."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +49,19 @@ class Outline:
     def of(cls, whole: Polygon, size: Size) -> "Outline":
         """From the one ring that a backend answers with."""
         return cls([Polygon(part, whole.score) for part in as_list(whole.points)], size)
+
+    @classmethod
+    def restored(cls, stored: Any) -> "Outline | None":
+        """From `stored`, or from None."""
+        if stored is None:
+            return None
+        rings, score, (width, height) = stored
+        return cls([Polygon(ring, score) for ring in rings], (width, height))
+
+    @property
+    def stored(self) -> Any:
+        """For the journal."""
+        return [[part.points.tolist() for part in self.parts], self.score, self.size]
 
     @property
     def score(self) -> float:
@@ -118,14 +112,7 @@ Answer = list[Outline | None] | str
 """For each box its outline, or None if nothing is there. Text says why the picture cannot be used."""
 
 
-@dataclass(frozen=True)
-class Workers:
-    executor: Executor
-    count: int
-    answer: Callable[[Batch], Answer]
-    """Raises only if no picture can be answered, so that the run must stop."""
-    model: str
-    """Changes when the answers would."""
+Workers = runner.Workers[Batch, Answer]
 
 
 def in_percent(box: Box, size: Size) -> RectangleValue:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from ls_backend.bulk.journal import Journal, open_journal
+from ls_backend.bulk.method import Method
+from ls_backend.bulk.pictures import Picture
+from ls_backend.bulk.report import Report
+from ls_backend.convert.batches import Runner
 from ls_backend.convert.item import Item
-from ls_backend.convert.journal import Journal, open_journal
-from ls_backend.convert.report import Report
-from ls_backend.convert.runner import Runner
-from ls_backend.convert.work import Method, Outline, Picture, Target, Workers, in_percent
+from ls_backend.convert.work import Outline, Target, Workers, in_percent
 from ls_backend.convert.yolo_folder import Folder, images_of
 from ls_backend.convert.yolo_rows import Row, boxes_of, parse_rows
 from polysnap import PolysnapError

@@ -11,13 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Any
 
-from ls_backend.convert.report import Report
+from ls_backend.bulk.report import Report
 from ls_backend.export.files import depth_ending, image_file, stem_of
-from ls_backend.export.split import Split
 from ls_backend.export.writers import WRITERS, Sample
 from ls_backend.learning.images import Fetcher
 from ls_backend.learning.outlines import OutlinedPicture, pictures_of, reporting, task_name, unused_regions
 from ls_backend.learning.sources import Source
+from ls_backend.learning.split import Split
 from ls_backend.settings import Settings
 from polysnap import PolysnapError
 

@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 from pycocotools.coco import COCO
 
-from ls_backend.convert import remote
+from ls_backend.bulk import replicas
+from ls_backend.bulk.report import Report
+from ls_backend.bulk.runner import ITEMS_AHEAD, Workers
+from ls_backend.convert.batches import Runner
 from ls_backend.convert.item import Item
-from ls_backend.convert.report import Report
-from ls_backend.convert.runner import ITEMS_AHEAD, Runner
-from ls_backend.convert.work import Workers, as_rectangle
+from ls_backend.convert.work import as_rectangle
 from polysnap import Box
 from polysnap.datasets import read_coco
 from polysnap.geometry.rings import pairwise_distances
@@ -195,7 +196,7 @@ def test_a_url_gives_the_same_polygons_and_needs_its_login(fake, serve_fake, tmp
         assert converted(tmp_path) == here
 
         (tmp_path / "photos/2.png").write_bytes(encoded(picture()) + bytes(5000))
-        monkeypatch.setattr(remote, "FILE_BYTES", 5000)
+        monkeypatch.setattr(replicas, "FILE_BYTES", 5000)
         assert "2.png: It is too large to send" in convert(source, "--out", out, "--url", url, env=login).stderr
     assert "Done before: 3" in convert(source, "--out", out).stdout
 

@@ -9,10 +9,12 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ls_backend.convert import runner
+from ls_backend.bulk.pictures import Picture
+from ls_backend.bulk.report import Report
+from ls_backend.bulk.runner import Workers
+from ls_backend.convert import batches
 from ls_backend.convert.item import MOST_NEIGHBOURS, Item
-from ls_backend.convert.report import Report
-from ls_backend.convert.work import Outline, Picture, Target, Workers
+from ls_backend.convert.work import Outline, Target
 from ls_backend.protocol.wire import RectangleValue
 from polysnap import Polygon
 from support.converting import coco_set, convert, converted, saved, use_fake_provider
@@ -41,7 +43,7 @@ def told(boxes, workers=1):
 
     report = Report()
     with ThreadPoolExecutor(workers) as pool, report.showing(1, "images"):
-        runner.Runner(Workers(pool, workers, answer, ""), report).run([Item("", targets(boxes))])
+        batches.Runner(Workers(pool, workers, answer, ""), report).run([Item("", targets(boxes))])
     return seen
 
 
@@ -49,7 +51,7 @@ def told(boxes, workers=1):
 def test_neighbours_do_not_depend_on_workers_batches_or_the_files_order(boxes, batch, random):
     expected = told(boxes)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(runner, "BOXES_A_BATCH", batch)
+        patch.setattr(batches, "BOXES_A_BATCH", batch)
         assert told(random.sample(boxes, len(boxes)), workers=3) == expected and len(expected) == len(boxes)
     for (_, _, width, height), rings in expected.items():
         assert len(rings) <= MOST_NEIGHBOURS and all(shapely.Polygon(ring).area >= width * height for ring in rings)

@@ -14,10 +14,10 @@ from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
 from ls_backend.commands.cli import app
-from ls_backend.export.split import Split
 from ls_backend.export.writers import traced
 from ls_backend.learning import judging
 from ls_backend.learning.sources import Project
+from ls_backend.learning.split import Split
 from ls_backend.model_store import Model, Store
 from ls_backend.protocol import rle
 from ls_backend.settings import Settings

@@ -4,13 +4,12 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-from ls_backend.convert.item import Item
-from ls_backend.convert.work import Outline
-from polysnap import Polygon, PolysnapError
+from polysnap import PolysnapError
 from polysnap.io.atomic import replacing
 
 FORMAT_VERSION = 1
@@ -26,7 +25,7 @@ def journal_path(out: Path) -> Path:
 
 
 @contextmanager
-def open_journal(out: Path, model: str) -> Iterator["Journal"]:
+def open_journal(out: Path, model: str, command: str = "convert") -> Iterator["Journal"]:
     path = journal_path(out)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,7 +39,7 @@ def open_journal(out: Path, model: str) -> Iterator["Journal"]:
             database.commit()
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise PolysnapError(f"Another `polysnap convert` is writing {out}.") from None
+            raise PolysnapError(f"Another `polysnap {command}` is writing {out}.") from None
         raise PolysnapError(f"{path}, which records the progress, cannot be used: {error}.") from None
     except OSError as error:
         raise PolysnapError(f"{error.filename or out}: {error.strerror or error}.") from None
@@ -50,30 +49,17 @@ class Journal:
     def __init__(self, database: sqlite3.Connection, model: str, out: Path) -> None:
         self._database, self._model, self._out = database, model, out
 
-    def keys(self, item: Item) -> list[bytes]:
-        """Each target's, from all that its answer depends on: its box, its neighbours, the picture and the model."""
-        keys = [b""] * len(item.targets)
-        for step in item.steps:
-            target = item.targets[step.index]
-            files = [_identity(Path(file)) for file in (target.picture.image, target.picture.depth) if file]
-            key = hashlib.sha256(repr((files, target.box, target.method, self._model)).encode())
-            key.update(b"".join([*(ring.tobytes() for ring in step.finished), *(keys[each] for each in step.earlier)]))
-            key.update(b"turned" * target.picture.turn_webp)
-            keys[step.index] = key.digest()
-        return keys
+    def key(self, files: Iterable[Path | str | None], *rest: object) -> "hashlib._Hash":
+        """From all that an answer depends on: the files as they are now, the rest, and the model."""
+        return hashlib.sha256(repr(([_identity(Path(file)) for file in files if file], *rest, self._model)).encode())
 
-    def get(self, key: bytes) -> Outline | None:
+    def get(self, key: bytes) -> Any:
+        """What was kept under the key, or None."""
         row = self._database.execute("SELECT outline FROM outlines WHERE key = ?", [key]).fetchone()
-        if row is None:
-            return None
-        rings, score, (width, height) = json.loads(row[0])
-        return Outline([Polygon(ring, score) for ring in rings], (width, height))
+        return None if row is None else json.loads(row[0])
 
-    def keep(self, outlines: dict[bytes, Outline]) -> None:
-        rows = [
-            (key, json.dumps([[part.points.tolist() for part in outline.parts], outline.score, outline.size]))
-            for key, outline in outlines.items()
-        ]
+    def keep(self, answers: Mapping[bytes, Any]) -> None:
+        rows = [(key, json.dumps(answer)) for key, answer in answers.items()]
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO outlines VALUES (?, ?)", rows)
 

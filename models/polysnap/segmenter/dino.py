@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polysnap.nn.layers import attend, channels_first, channels_last, frozen
+from polysnap.nn.layers import channels_first, channels_last, frozen
 from polysnap.nn.pretrained import under
 
 PATCH_SIDE = 14
@@ -33,7 +33,7 @@ class _Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         qkv = self.qkv(self.norm1(tokens)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        tokens = self.mix(attend(*qkv).transpose(1, 2).flatten(2)).add_(tokens)
+        tokens = self.mix(F.scaled_dot_product_attention(*qkv).transpose(1, 2).flatten(2)).add_(tokens)
         output: Tensor = self.narrow(F.gelu(self.widen(self.norm2(tokens)))).add_(tokens)
         return output
 

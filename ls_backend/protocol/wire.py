@@ -97,18 +97,25 @@ class Convert(BaseModel):
     region_id: Name
 
 
+class FindSimilar(BaseModel):
+    region_ids: list[Name] = Field(min_length=1, max_length=limits.REGIONS)
+    counter_examples: list[Result] = Field(default=[], max_length=2 * limits.REGIONS)
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+
+
 class Picture(BaseModel):
     to_name: Name
     item_index: Index | None = None
 
 
 class Context(BaseModel):
-    result: Results = []
+    result: list[Result] = Field(default=[], max_length=2 * limits.REGIONS)
     complete: bool = False
     """Whether `result` is all the prompts of its objects, and none that are used up. Only the plugin knows."""
     vertex_edit: VertexEdit | None = None
     refine: Refine | None = None
     convert: Convert | None = None
+    find_similar: FindSimilar | None = None
     prepare: Picture | None = None
     preview: bool = False
     """With `prepare`: whether the reply should hold the outline that the announced request would give."""

@@ -174,14 +174,14 @@ class DragRehearsal(Job):
 def interactive_jobs(context: Context, task: Task, config: LabelConfig) -> list[Job]:
     if edit := context.vertex_edit:
         region = _region_named(edit.region_id, context.result, Kind.POLYGON)
-        return [Repair(_tag_of(region, config), region.place, (region,), edit, context.hypothesis)]
+        return [Repair(tag_of(region, config), region.place, (region,), edit, context.hypothesis)]
     if convert := context.convert:
         return [_conversion(_region_named(convert.region_id, context.result, Kind.POLYGON, Kind.BRUSH), config)]
     prompts, shared = _prompts(context), (Neighbours(context, task), context.hypothesis)
     if refine := context.refine:
         region = _region_named(refine.region_id, refine.result, *OUTLINES)
         own = [prompt for prompt in prompts if prompt.place == region.place]
-        return [Refinement(_tag_of(region, config), region.place, (region, *own), *shared)] if own else []
+        return [Refinement(tag_of(region, config), region.place, (region, *own), *shared)] if own else []
     jobs: list[Job] = []
     for pending in pending_objects(prompts, task, config, context.complete):
         output = Output.for_prompt(config, pending.lead)
@@ -199,15 +199,15 @@ def rehearsal(picture: Picture, context: Context, task: Task, config: LabelConfi
     prompted = PromptPreview if context.preview else PromptRehearsal
     if prompts and (refine := context.refine):
         region = _region_named(refine.region_id, refine.result, *OUTLINES)
-        return prompted(_tag_of(region, config), place, (region, *prompts), *shared)
+        return prompted(tag_of(region, config), place, (region, *prompts), *shared)
     if prompts:
         return prompted(output_tag(config, prompts[0]), place, tuple(prompts), *shared)
     if context.preview and (edit := context.vertex_edit):
         region = _region_named(edit.region_id, context.result, Kind.POLYGON)
-        return DragPreview(_tag_of(region, config), place, (region,), edit, context.hypothesis)
+        return DragPreview(tag_of(region, config), place, (region,), edit, context.hypothesis)
     for region in regions_in(context.result):
         if region.kind is Kind.POLYGON:
-            return DragRehearsal(_tag_of(region, config), place, (region,), context.vertex_edit)
+            return DragRehearsal(tag_of(region, config), place, (region,), context.vertex_edit)
     for output in nearest_outputs(config):
         if output.place.image == place.image:
             return NearestCheck(output.tag, place, ())
@@ -237,7 +237,7 @@ def _region_named(region_id: str, results: list[Result], *kinds: Kind) -> Region
     raise PolysnapError(f"The request holds no {' or '.join(kinds)} with the id {region_id[:40]!r}.")
 
 
-def _tag_of(region: Region, config: LabelConfig) -> Tag:
+def tag_of(region: Region, config: LabelConfig) -> Tag:
     tag = config.tag(region.main.from_name)
     if tag.kind is not region.kind:
         raise PolysnapError(f"The tag {tag.name!r} does not hold {region.kind} regions. Reload the page.")

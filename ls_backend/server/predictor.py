@@ -27,16 +27,25 @@ from ls_backend.server.jobs import Answer, Job, interactive_jobs, rehearsal
 from ls_backend.server.lanes import Lane
 from ls_backend.server.memory import MemoryBudget
 from ls_backend.server.nearest import nearest_jobs
+from ls_backend.server.similar import similar_jobs
 from ls_backend.server.trace import Trace
 from ls_backend.settings import Settings
 from ls_backend.studio.readiness import Readiness
 from polysnap import Box, Frame, PolysnapError, Prompt, Provider, tune_process
 from polysnap.providers.registry import PROVIDERS, Registry
 
-INTERACTIVE_REQUESTS, BATCH_REQUESTS = 24, 12
-WAITING_REQUESTS = INTERACTIVE_REQUESTS + BATCH_REQUESTS + preparations.MOST_WAITING + limits.DOWNLOADS
+INTERACTIVE_REQUESTS, BATCH_REQUESTS, SEARCH_REQUESTS = 24, 12, 4
+WAITING_REQUESTS = (
+    INTERACTIVE_REQUESTS + BATCH_REQUESTS + SEARCH_REQUESTS + preparations.MOST_WAITING + limits.DOWNLOADS
+)
 """With every queue full."""
-KINDS = {"preview": "preview", "prepare": "prepare", "convert": "convert", "vertex_edit": "drag"}
+KINDS = {
+    "preview": "preview",
+    "prepare": "prepare",
+    "convert": "convert",
+    "vertex_edit": "drag",
+    "find_similar": "similar",
+}
 """What the log calls a request, by the key in its context."""
 
 log = logging.getLogger("polysnap")
@@ -69,6 +78,7 @@ class Predictor:
         self._frames = Frames(Downloader.from_settings(settings), uses_disk=True)
         self._interactive = Lane("interactive", INTERACTIVE_REQUESTS, threads=2)
         self._batch = Lane("batch", BATCH_REQUESTS, threads=1)
+        self._searches = Lane("search", SEARCH_REQUESTS, threads=1)
         self._preparations, self._readiness = preparations.Preparations(), Readiness(settings)
         # torch aborts the process if two threads use Metal at once.
         self._device = Lock() if os.environ.get("POLYSNAP_DEVICE", "").startswith("mps") else nullcontext()
@@ -112,6 +122,9 @@ class Predictor:
         task = _parse_task(call.request.tasks[0])
         call.trace.facts["task"] = task.id or 0
         config, key = parse_config(call.request.label_config, task.data), (call.request.project, task.id)
+        if context.find_similar and not context.prepare:
+            jobs = similar_jobs(context.find_similar, context.result, config, call.check_client)
+            return self._answer(jobs, task, config, call, self._compute_search)
         if not context.prepare:
             self._preparations.drop(key)
             return self._answer(interactive_jobs(context, task, config), task, config, call, self._compute_first)
@@ -128,6 +141,11 @@ class Predictor:
         """Admitted only once its files are here, so that waiting for a download takes nobody's place."""
         with self._interactive.admitted(), self._preparations.paused():
             return self._interactive.compute(work)
+
+    def _compute_search(self, work: Callable[[], Answer]) -> Answer:
+        """A search takes seconds. They take turns, so that one thread stays free for boxes and drags."""
+        with self._searches.admitted():
+            return self._searches.compute(partial(self._interactive.compute, work))
 
     def _answer_batch(self, call: _Call) -> list[Any]:
         """Label Studio never asks again about a task that has a prediction, even an empty one.

@@ -7,12 +7,12 @@ import numpy as np
 
 from ls_backend import limits
 from ls_backend.protocol.config import BOXES, OUTLINES, RINGS, Kind, LabelConfig, Tag
+from ls_backend.protocol.other_kind import as_mask, as_polygon
 from ls_backend.protocol.pending import pending_objects
 from ls_backend.protocol.regions import Output, Place, Region, in_percent, nearest_outputs, output_tag, regions_in
 from ls_backend.protocol.wire import Context, Json, Picture, Result, Task, VertexEdit
 from ls_backend.server import parts
 from ls_backend.server.neighbours import Neighbours
-from ls_backend.server.other_kind import as_mask, as_polygon
 from polysnap import Drag, Frame, Mask, Polygon, PolysnapError, Prompt, Provider
 
 

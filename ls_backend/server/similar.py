@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from ls_backend import limits
 from ls_backend.protocol.config import RINGS, Kind, LabelConfig
+from ls_backend.protocol.other_kind import as_mask
 from ls_backend.protocol.region_ids import answer_id
 from ls_backend.protocol.regions import Output, Region, Size, regions_in
 from ls_backend.protocol.wire import FindSimilar, Result
 from ls_backend.server.jobs import Answer, Job, tag_of
-from ls_backend.server.other_kind import as_mask
 from polysnap import Frame, Mask, Polygon, PolysnapError, Provider
 from polysnap.geometry.warping import pixels_in, window_of
 from polysnap.shapes import Shape

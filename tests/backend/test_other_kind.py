@@ -6,7 +6,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ls_backend.server.other_kind import as_mask, as_polygon
+from ls_backend.protocol.other_kind import as_mask, as_polygon
 from polysnap import Mask
 from polysnap.geometry.bridges import separated
 from support.configs import ROW_FOR_EACH_TOOL, SHARED_LABELS

@@ -2,11 +2,13 @@
 
 python benchmarks/training_load.py                             # a box, a drag and a click a second, on new photos
 POLYSNAP_TRAINING_NICE=0 python benchmarks/training_load.py    # the same, if training did not give way
+python benchmarks/training_load.py --prelabel                  # the same, during Retrieve Predictions
 """
 
 import json
 import re
 import shutil
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -44,8 +46,19 @@ def measure(api, bench, store):
     for task in tasks:
         api.call("POST", f"/api/tasks/{task}/annotations/", json={"result": results})
     bench.add_photos(2 * ROUNDS)
-    photos = iter([Path(api.upload(project, "photo.jpg", each)).stem for each in bench.uploads.files.values()])
+    uploads = [api.upload(project, "photo.jpg", each) for each in bench.uploads.files.values()]
+    photos = (Path(each).stem for each in uploads)
     alone = waits(bench, photos)
+    if "--prelabel" in sys.argv:
+        for image in uploads[:ROUNDS] * 6:
+            api.add_task(project, {"image": image})
+        action, every_task = f"id=retrieve_tasks_predictions&project={project}", {"all": True, "excluded": []}
+        requests.post(
+            f"{api.url}/api/dm/actions?{action}", json={"selectedItems": every_task}, headers=api.authorization()
+        )
+        prelabelling = waits(bench, photos)
+        assert re.search("Learning from", log := bench.log.read_text()) and not re.search("Proposed|failed", log), log
+        return {"unit": "median / p95 ms", "alone": alone, "prelabelling": prelabelling}
     requests.post(f"{api.url}/api/ml/{backends_of(api, project)[0].id}/train", headers=api.authorization())
     while lock_holder(store.training_lock) and not re.search(r"Found \d+ objects", bench.log.read_text()):
         time.sleep(1)

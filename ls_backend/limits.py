@@ -24,6 +24,8 @@ DOWNLOAD_SECONDS = 30
 REDIRECTS = 5
 DOWNLOADS, DOWNLOADS_A_HOST = 72, 24  # Requests that wait for one.
 BATCH_SECONDS = 60  # Label Studio throws a whole batch away after 100.
+RETRIEVE_SECONDS = 45  # After which Retrieve Predictions replies with what it has, and goes on in the background.
+EXAMPLES, EXAMPLE_LABELS, EXAMPLE_VERTICES = 80, 200, 300_000  # That pre-labelling learns from.
 
 
 class Overloaded(Exception):

@@ -1,5 +1,6 @@
 """A real Label Studio and a real backend, started once for the tests that ask for them."""
 
+import os
 import shutil
 import sys
 from contextlib import contextmanager
@@ -68,7 +69,7 @@ def serve_fake(tmp_path_factory):
     def serve(env, port=None):
         port, log = port or free_port(), tmp_path_factory.mktemp("serve") / "backend.log"
         url, command = f"http://127.0.0.1:{port}", [sys.executable, "-m", "support.fake_provider", "serve"]
-        env = {"PYTHONPATH": str(Path(__file__).parent), **env}
+        env = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", ".")]), **env}
         with serving([*command, "--port", str(port)], f"{url}/health", log, env) as process:
             yield url, process, log
 

@@ -52,20 +52,30 @@ class Replicas:
 
     def asking(self, picture: Picture, method: Method, tag: str = "Polygon") -> Callable[[Json], list[Region]]:
         """A function from a request's context to the regions of its reply, which are in a `tag` named "polygon"."""
-        body = {"label_config": _config(picture, method, tag), "tasks": [_task(picture)]}
+        body = {
+            "label_config": _config(picture, method, tag),
+            "tasks": [{"id": picture.task, "data": task_data(picture)}],
+        }
         login = dict(zip(("login", "password"), picture.login or (), strict=False))
 
         def ask(context: Json) -> list[Region]:
-            reply = self._post("/predict", {**body, "params": {"context": context, **login}}, PATIENCE)
-            if reply.status_code == 413:
-                raise PictureRefused(TOO_LARGE)
-            (entry,) = self._field(reply, "results")
-            if "error" in entry:
-                raise PictureRefused(str(entry["error"]))
+            entry = self.entry("/predict", {**body, "params": {"context": context, **login}})
             with refusing_bad("reply from the backend"):
                 return regions_in(map(Result.model_validate, entry["result"]))
 
         return ask
+
+    def entry(self, path: str, body: Json) -> Any:
+        """The reply's one result."""
+        reply = self._post(path, body, PATIENCE)
+        if reply.status_code == 413:
+            raise PictureRefused(TOO_LARGE)
+        if reply.status_code == 400:
+            raise PolysnapError(f"{self.url} refused the request. {self._field(reply, 'error')}")
+        (entry,) = self._field(reply, "results")
+        if "error" in entry:
+            raise PictureRefused(str(entry["error"]))
+        return entry
 
     def _post(self, path: str, body: Json, retry: Retry) -> requests.Response:
         # As bytes, or requests would send it in Latin-1.
@@ -89,27 +99,32 @@ class Replicas:
             raise PolysnapError(f"{self.url} answered {reply.status_code}, not as `polysnap serve` does.") from None
 
 
-def _task(picture: Picture) -> Json:
+def task_data(picture: Picture) -> Json:
+    """The references under "image" and "depth". Files are inside them."""
     data: Json = {}
     for key, source in (("image", picture.image), ("depth", picture.depth)):
         if isinstance(source, Path):
             try:
-                data[key] = _data_uri(source, picture.turn_webp and key == "image")
+                data[key] = data_uri(_content(source, picture.turn_webp and key == "image"))
             except PolysnapError as error:
                 raise PictureRefused(str(error)) from None
         elif source:
             data[key] = source
     if sum(map(len, data.values())) * 3 // 4 > FILE_BYTES:
         raise PictureRefused(TOO_LARGE)
-    return {"id": picture.task, "data": data}
+    return data
 
 
-def _data_uri(file: Path, turn_webp: bool) -> str:
+def data_uri(content: bytes) -> str:
+    return "data:application/octet-stream;base64," + base64.b64encode(content).decode()
+
+
+def _content(file: Path, turn_webp: bool) -> bytes:
     with naming(file):
         content = file.read_bytes()
         if turn_webp:  # The backend reads as browsers do, which would not turn it.
             content = encode_picture(decode_picture(content, turn_webp))
-    return "data:application/octet-stream;base64," + base64.b64encode(content).decode()
+    return content
 
 
 def _config(picture: Picture, method: Method, tag: str) -> str:

@@ -13,6 +13,7 @@ from ls_backend.commands.import_rgbd import import_rgbd
 from ls_backend.commands.models import models
 from ls_backend.commands.plugin import plugin
 from ls_backend.commands.predict import predict
+from ls_backend.commands.prelabel import prelabel
 from ls_backend.commands.train import train
 
 app = typer.Typer(
@@ -94,6 +95,7 @@ app.command()(plugin)
 app.command()(predict)
 app.command()(convert)
 app.command()(accept)
+app.command()(prelabel)
 app.command()(export)
 app.command()(train)
 app.command()(evaluate)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ls_backend.bulk.folders import files_in
 from ls_backend.bulk.method import Method
 from ls_backend.bulk.report import Report
 from ls_backend.bulk.where import Where
@@ -10,7 +11,6 @@ from ls_backend.convert.formats import coco_files
 from ls_backend.convert.local import answer_here
 from ls_backend.convert.project import Choices, convert_project
 from ls_backend.convert.remote import answer_there
-from ls_backend.convert.twin import files_in
 from ls_backend.convert.yolo import convert_yolo
 from ls_backend.convert.yolo_folder import Folder
 from ls_backend.convert.yolo_yaml import YAML_ENDINGS

@@ -7,15 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ls_backend.bulk.folders import CACHE_ENDING, IMAGE_ENDINGS, files_in
 from ls_backend.bulk.journal import Journal, journal_path
 from ls_backend.bulk.report import Report
 from polysnap import PolysnapError
 from polysnap.io.atomic import replacing
-from polysnap.io.pictures import ENDINGS, UNREAD_ENDINGS
-
-IMAGE_ENDINGS = ENDINGS | UNREAD_ENDINGS
-CACHE_ENDING = ".cache"
-"""Ultralytics' caches of the labels."""
 
 
 @dataclass(frozen=True)
@@ -74,19 +70,6 @@ class Twin:
                 file.unlink()
             elif is_image or "labels" in file.relative_to(self.out).parts:
                 report.say(f"{file} stays, though the input has no such file: it is not as a run left it.")
-
-
-def files_in(folder: Path, visited: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Without hidden files and caches. Links are followed, unless they lead back to or above a `visited` folder."""
-    if any(each.is_relative_to(folder.resolve()) for each in visited):
-        return
-    try:
-        entries = sorted(each for each in folder.iterdir() if each.name[0] != "." and each.suffix != CACHE_ENDING)
-    except OSError as error:
-        raise PolysnapError(f"{folder} cannot be read: {error.strerror}.") from None
-    yield from filter(Path.is_file, entries)
-    for inner in filter(Path.is_dir, entries):
-        yield from files_in(inner, (*visited, folder.resolve()))
 
 
 def _link(source: Path, new: Path) -> bool:

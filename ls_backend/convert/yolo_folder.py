@@ -6,7 +6,8 @@ from itertools import count
 from pathlib import Path
 from unicodedata import normalize
 
-from ls_backend.convert.twin import IMAGE_ENDINGS, Twin, files_in
+from ls_backend.bulk.folders import IMAGE_ENDINGS, files_in
+from ls_backend.convert.twin import Twin
 from ls_backend.convert.yolo_yaml import YAML_ENDINGS, DataYaml
 from polysnap import PolysnapError
 

@@ -13,6 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from ls_backend import limits
 from ls_backend.model_store import ProjectInfo
+from ls_backend.prelabel.remote import PrelabelRequest
 from ls_backend.protocol.wire import parse_request, refusing_bad
 from ls_backend.server.access import refuse_web_pages, require_local_name, require_login
 from ls_backend.server.body import json_body
@@ -76,6 +77,14 @@ def create_app(predictor: Predictor, settings: Settings, any_host: bool = False)
         is_gone = request.environ.get("waitress.client_disconnected", lambda: False)
         with json_body(predictor.memory) as body:
             return _json({"results": predictor.predict(parse_request(body), g.trace, is_gone)})
+
+    @app.route("/prelabel", methods=["POST"])
+    def prelabel() -> Response:
+        is_gone = request.environ.get("waitress.client_disconnected", lambda: False)
+        with json_body(predictor.memory) as body:
+            with refusing_bad("request"):
+                asked = PrelabelRequest.model_validate(body)
+            return _json({"results": [predictor.prelabel(asked, g.trace, is_gone)]})
 
     @app.route("/webhook", methods=["POST"])
     def webhook() -> Response:

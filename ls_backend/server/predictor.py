@@ -19,6 +19,7 @@ from ls_backend import limits
 from ls_backend.media.download import Downloader
 from ls_backend.media.frames import FrameFiles, Frames
 from ls_backend.model_store import Model, Store
+from ls_backend.prelabel.remote import PrelabelRequest
 from ls_backend.protocol.config import LabelConfig, parse_config
 from ls_backend.protocol.regions import nearest_outputs
 from ls_backend.protocol.wire import Context, Json, PredictRequest, Task, refusing_bad
@@ -27,6 +28,7 @@ from ls_backend.server.jobs import Answer, Job, interactive_jobs, rehearsal
 from ls_backend.server.lanes import Lane
 from ls_backend.server.memory import MemoryBudget
 from ls_backend.server.nearest import nearest_jobs
+from ls_backend.server.prelabelling import Prelabeller
 from ls_backend.server.similar import similar_jobs
 from ls_backend.server.trace import Trace
 from ls_backend.settings import Settings
@@ -82,6 +84,7 @@ class Predictor:
         self._preparations, self._readiness = preparations.Preparations(), Readiness(settings)
         # torch aborts the process if two threads use Metal at once.
         self._device = Lock() if os.environ.get("POLYSNAP_DEVICE", "").startswith("mps") else nullcontext()
+        self._prelabeller = Prelabeller(settings, self._frames, self._provider, self._device)
 
     def warm_up(self) -> None:
         """Load every provider and run it once, so that no annotator waits for that."""
@@ -115,6 +118,21 @@ class Predictor:
             raise PolysnapError("An interactive request must hold exactly one task.")
         trace.facts["kind"] = next((KINDS[key] for key in KINDS if request.context.get(key)), "prompt")
         return [{"result": [], **_reporting_errors(partial(self._answer_interactive, call), trace)}]
+
+    def prelabel(self, request: PrelabelRequest, trace: Trace, is_gone: Callable[[], bool]) -> Json:
+        """The proposals for one picture. Raises `PolysnapError` if no picture could be answered."""
+
+        def check_client() -> None:
+            if is_gone():
+                raise ClientGone
+
+        trace.facts |= {"project": str(request.project).partition(".")[0][:20], "kind": "prelabel"}
+        with self._batch.admitted(), trace.timing("model"):
+            found = self._prelabeller.answer(request.ask(), self.store.serving(request.project), check_client)
+        if isinstance(found, str):
+            trace.facts["error"] = found[:300]
+            return {"error": found[:300]}
+        return found.model_dump()
 
     def _answer_interactive(self, call: _Call) -> Json:
         with refusing_bad("prompt"):
@@ -153,6 +171,9 @@ class Predictor:
         It stores nothing for an empty list, and logs and skips an entry that has no "result".
         """
         if not nearest_outputs(parse_config(call.request.label_config)):
+            # Opening a task sends a batch of one, and only Retrieve Predictions sends more.
+            if len(call.request.tasks) > 1:
+                return self._retrieve(call)
             return self._say_what_is_missing(call) or [[] for _ in call.request.tasks]
         deadline = time.monotonic() + limits.BATCH_SECONDS
 
@@ -168,6 +189,14 @@ class Predictor:
             entries = [_reporting_errors(partial(answer, task), call.trace) for task in call.request.tasks]
         return [entry if entry.get("result") or "error" in entry else [] for entry in entries]
 
+    def _retrieve(self, call: _Call) -> list[Any]:
+        try:
+            with self._batch.admitted():
+                return self._prelabeller.retrieve(call.request, call.model)
+        except PolysnapError as error:
+            call.trace.facts["error"] = str(error)[:300]
+            return [{"error": str(error)}, *([] for _ in call.request.tasks[1:])]
+
     def _say_what_is_missing(self, call: _Call) -> list[Json]:
         """Send Test Request sends one task, and shows the reply."""
         project, tasks = str(call.request.project).partition(".")[0], call.request.tasks
@@ -177,6 +206,8 @@ class Predictor:
         def check() -> Json:
             data = _parse_task(tasks[0]).data
             problems = self._readiness.problems(int(project), parse_config(call.request.label_config, data), data)
+            if failure := self._prelabeller.last_failure(str(call.request.project)):
+                problems.append(f"The last Retrieve Predictions failed. {failure}")
             return {"error": " ".join(problems)} if problems else {}
 
         return [entry] if (entry := _reporting_errors(check, call.trace)) else []

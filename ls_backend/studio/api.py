@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import count
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
@@ -119,6 +120,21 @@ class LabelStudio:
             conditions["id"] = "less" if newest_first else "greater", page[-1]["id"]
             yield from page
 
+    def last_annotated(self, project: int) -> Iterator[dict[str, Any]]:
+        """As `tasks`, but the one that changed last comes first."""
+        seen = set[int]()  # A task that is saved meanwhile moves the others down a place.
+        for number in count(1):
+            try:
+                page = self._page(project, {"total_annotations": ("greater", 0)}, "-updated_at", TASKS_A_PAGE, number)
+            except ApiError as error:
+                if error.status != 404:  # Which is past the last page.
+                    raise
+                return
+            yield from (task for task in page if task["id"] not in seen)
+            seen |= {task["id"] for task in page}
+            if len(page) < TASKS_A_PAGE:
+                return
+
     def task(self, project: int, task: int | None) -> dict[str, Any] | None:
         """That task, or else the first. From the list, as fetching one task can make Label Studio predict for it."""
         return next(iter(self._page(project, {} if task is None else {"id": ("equal", task)}, "id", 1)), None)
@@ -135,7 +151,7 @@ class LabelStudio:
             return int(as_json(sdk.tasks.create(project=project, data=data))["id"])
 
     def _page(
-        self, project: int, conditions: dict[str, tuple[str, int]], order: str, size: int
+        self, project: int, conditions: dict[str, tuple[str, int]], order: str, size: int, number: int = 1
     ) -> list[dict[str, Any]]:
         items = [
             {"filter": f"filter:tasks:{field}", "operator": operator, "type": "Number", "value": value}
@@ -145,7 +161,7 @@ class LabelStudio:
         with self.sdk() as sdk:
             # Without `review`, listing tasks can make Label Studio ask the backend for predictions and store them.
             page = sdk.tasks.list(
-                project=project, query=query, page_size=size, fields="all", resolve_uri=False, review=True
+                project=project, query=query, page=number, page_size=size, fields="all", resolve_uri=False, review=True
             )
         return [as_json(task) for task in page.items or []]
 

@@ -21,7 +21,10 @@ MAX_REACH = 10
 
 def read_coco(path: Path) -> list[Instance]:
     """`path` is a COCO file, or a folder with `instances.json`. Crowds, and outlines with no area, are left out."""
-    coco = load_coco(path)
+    return instances_in(load_coco(path))
+
+
+def instances_in(coco: CocoFile) -> list[Instance]:
     images, categories = _by_id(coco, "images"), _by_id(coco, "categories")
     pictures: dict[str, _Picture] = {}
     instances = []

@@ -22,6 +22,8 @@ class Answer:
     pinned: list[int] = field(default_factory=list)
     preview: list[list[float]] | None = None
     """A ring in percent, which is empty if nothing was found."""
+    default_threshold: float | None = None
+    """Of a search. The editor asks for less likely objects too, and starts its slider here."""
 
 
 @dataclass(frozen=True)

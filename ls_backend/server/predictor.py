@@ -230,6 +230,8 @@ class Predictor:
             entry["score"] = fmean(scores)
         if pinned := [index for answer in answers for index in answer.pinned]:
             entry["pinned"] = pinned
+        if answers and answers[0].default_threshold is not None:
+            entry["default_threshold"] = answers[0].default_threshold
         return entry
 
     @contextmanager

@@ -45,7 +45,7 @@ class Search(Job):
             output = self.kinds[int(number)][0]
             if shape := polygon if output.tag.kind in RINGS else _mask_beside(polygon, masks, frame.size):
                 results += output.results(answer_id(f"{output.place} {polygon.points.tolist()}"), [shape], frame.size)
-        return Answer(results)
+        return Answer(results, default_threshold=similar.THRESHOLD)
 
     def _shapes(self, regions: tuple[Region, ...], size: Size) -> dict[Region, Shape | None]:
         shapes, vertices, pixels = {}, 0, 0

@@ -40,6 +40,9 @@ def test_the_reply_holds_the_other_objects_with_the_examples_label(client):
     assert {tuple(each["value"]["labels"]) for each in labels} == {("Object",)}
     assert len({each["id"] for each in labels}) == len(shapes(entry)) and is_answer(labels[0]["id"])
 
+    likely = [each for each in shapes(entry) if each["score"] >= entry["default_threshold"]]
+    assert shapes(client.ask(results, find_similar=asked)) == likely
+
     least = shapes(entry)[1]["score"] - 1e-4
     fewer = client.ask(results, find_similar=asked | {"threshold": least})
     assert shapes(fewer) == [each for each in shapes(entry) if each["score"] >= least]

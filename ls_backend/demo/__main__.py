@@ -26,8 +26,9 @@ Ready. Log in as {email} with the password {password}
 
   1. The plugin turns on Auto-Annotation and Auto-Accept Suggestions, below the image. Without it, both start off.
   2. Press 1 for a label, and draw a box round an object.
-  3. Select the polygon and drag a wrong vertex onto the object's edge. The outline follows.
+  3. Select the polygon and drag a wrong vertex onto the object's edge. The outline follows as you drag.
   4. Hover over the purple tool and pick the smart point. Click for a brush mask, and Alt-click to exclude.
+  5. Go on to the third photo, the coins. Box two of them and press F to find the rest. Enter accepts them.
 
 Ctrl-C stops both servers. Your annotations stay in {folder}."""
 

@@ -21,6 +21,8 @@ interface Result {
   [key: string]: unknown;
 }
 
+type Relation = { from_id: string; to_id: string };
+
 interface Vertex extends Position {
   size: string;
   style: string;
@@ -52,6 +54,7 @@ interface Region extends Position {
   /** Counts up as regions are made. */
   ouid: number;
   origin: Origin;
+  parentID: string | null;
   meta?: { polysnap_prompt?: Mark };
   results: RegionResult[];
   /** Made with a smart tool. */
@@ -77,6 +80,8 @@ interface Region extends Position {
   removeResult(result: RegionResult): void;
   setValue(row: ControlTag): void;
   setDrawing(drawing: boolean): void;
+  setParentID(id: string): void;
+  getOneColor(): string;
   updateOriginOnEdit(): void;
 }
 
@@ -84,9 +89,10 @@ interface UndoHistory {
   history: Step[];
   undoIdx: number;
   lastAdditionTime: Date;
-  freeze(key: string): void;
+  /** The editor's own gestures give no key. */
+  freeze(key?: string): void;
   unfreeze(key: string): void;
-  safeUnfreeze(key: string): void;
+  safeUnfreeze(key?: string): void;
   onUpdate(handler: () => void): void;
 }
 
@@ -104,10 +110,11 @@ interface Annotation extends Record<Verdicts, (id: string) => void> {
   root: ConfigNode;
   objects: ImageTag[];
   history: UndoHistory;
+  relationStore: { serialize(): Relation[] };
   isDrawing: boolean;
   isLinkingMode: boolean;
   submissionStarted: number;
-  deserializeResults(results: Result[], options?: { suggestions: boolean }): void;
+  deserializeResults(results: (Result | Relation)[], options?: { suggestions: boolean }): void;
   deleteRegion(region: Region): void;
   traverseTree(visit: () => "stop"): void;
   isReadOnly(): boolean;
@@ -149,6 +156,7 @@ interface Tool {
   control: ControlTag;
   createRegion(properties: object, skipSelecting: boolean): Region;
   dynamic: boolean;
+  finishDrawing(): void;
   setSelected(selected: boolean): void;
 }
 
@@ -195,7 +203,9 @@ interface ImageTag {
 
 interface KonvaNode {
   hasName(name: string): boolean;
-  findOne(selector: string): KonvaNode | undefined;
+  findOne(selector: string | ((node: KonvaNode) => boolean)): KonvaNode | undefined;
+  isDragging(): boolean;
+  stopDrag(): void;
   findAncestor(selector: string | ((node: KonvaNode) => boolean), includeSelf?: boolean): KonvaNode | undefined;
   setAttr(name: string, value: unknown): void;
   on(event: string, handler: () => void): void;
@@ -229,7 +239,16 @@ interface DataManager {
   getEventCallbacks(event: string): Set<Listener>;
 }
 
+interface CanvasUtilities {
+  RLE2Region(mask: Region, style: { color: string }): HTMLImageElement;
+  Region2RLE(mask: Region, ...rest: unknown[]): ArrayLike<number> | undefined;
+}
+
+/** `m` holds the function that defines each module. */
+type WebpackLoader = { (id: string): Record<string, any>; m: Record<string, Function> };
+
 interface Window {
+  webpackChunklabelstudio?: [ids: symbol[], modules: object, run: (load: WebpackLoader) => void][];
   APP_SETTINGS?: { hostname?: string; version?: { release?: string } };
   dataManager?: DataManager;
 }

@@ -123,7 +123,7 @@ def test_a_pending_box_can_be_moved_and_refined_by_points(suggesting):
     refined = click_inside(editor, GREEN, "Control")["result"][0]
     assert refined["type"] == "polygon" and iou(refined, GREEN) > 0.8
     editor.wait_for(f"[...{ANNOTATION}.suggestions.keys()].join().startsWith({refined['id']!r})")
-    editor.page.get_by_test_id("bottombar-accept-suggestions-button").click()
+    editor.accept_suggestions()
     assert [result["type"] for result in editor.submit()] == ["polygon", "labels"]
 
 

@@ -1,7 +1,6 @@
 import io
 import math
 
-import pytest
 from PIL import Image, ImageDraw
 from shapely import Polygon
 
@@ -34,20 +33,6 @@ from support.scripted_backend import repaired
 pytest_plugins = ["support.plugin_fixtures"]
 
 CHOICES = '<Choices name="state" toName="image" perRegion="true"><Choice value="occluded"/></Choices></View>'
-
-
-@pytest.fixture
-def open_square(editor, new_project, scripted):
-    """Opens a task whose saved annotation is a square, and selects that."""
-
-    def start(results=None, **project_options):
-        project = new_project(scripted.url, **project_options)
-        annotate(editor, project.tasks[0], results or polygon_results(SQUARE))
-        open_with_plugin(editor, project)
-        select_at(editor, (45, 45))
-        return project
-
-    return start
 
 
 def test_a_drag_updates_the_same_region_and_is_one_undo_step(editor, scripted, open_square):

@@ -130,7 +130,7 @@ def test_without_auto_accept_settled_prompts_go_and_do_not_leak(editor, scripted
     editor.pick_smart_tool("point")
     click(editor, (20, 20), "Alt")
     assert types_of(scripted.contexts[-1]["result"]) == ["keypoint", "rectangle"]
-    editor.page.get_by_test_id("bottombar-accept-suggestions-button").click()
+    editor.accept_suggestions()
     assert outline(editor)[4:] == [near((20, 20))]
 
     click(editor, (60, 30))
@@ -153,7 +153,7 @@ def test_with_the_real_model_points_refine_a_pending_box_and_then_its_region(edi
     draw_box(editor, (12, 3), (81, 98))
     editor.pick_smart_tool("point")
     click(editor, (25, 65))
-    editor.page.get_by_test_id("bottombar-accept-suggestions-button").click()
+    editor.accept_suggestions()
     (accepted,) = editor.results("polygon")
 
     editor.set_toggles(auto_accept=True)

@@ -81,13 +81,22 @@ class Editor:
     def click(self, point):
         self.page.mouse.click(*self.on_screen(point))
 
-    def drag(self, start, end):
-        start, end = self.on_screen(start), self.on_screen(end)
-        self.page.mouse.move(*start)
+    def hold(self, point):
+        self.page.mouse.move(*self.on_screen(point))
         self.page.mouse.down()
-        self.page.mouse.move(*end, steps=5)
+
+    def move_to(self, point):
+        self.page.mouse.move(*self.on_screen(point), steps=5)
         self.page.wait_for_timeout(100)  # The editor throttles mouse moves, and would drop the last.
+
+    def drag(self, start, end):
+        self.hold(start)
+        self.move_to(end)
         self.page.mouse.up()
+
+    def accept_suggestions(self):
+        """By class, as the button has no test id in Label Studio 1.18."""
+        self.page.locator(".lsf-auto-accept__action_type_accept").click()
 
     def backend_call(self):
         """`with editor.backend_call() as call:` waits at the end of the block for the reply, `call.value`."""

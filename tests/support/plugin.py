@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from support.editor import ANNOTATION, is_prompt
+from support.hold import wait_until
 from support.scripted_backend import mask_of
 
 SQUARE = [[30, 30], [60, 30], [60, 60], [30, 60]]
@@ -138,6 +139,10 @@ def colour_at(editor, point):
     x, y = editor.on_screen(point)
     picture = editor.page.screenshot(clip={"x": round(x), "y": round(y), "width": 1, "height": 1})
     return Image.open(io.BytesIO(picture)).convert("RGB").getpixel((0, 0))
+
+
+def wait_for_colour(editor, point, is_right):
+    wait_until(lambda: is_right(colour_at(editor, point)))
 
 
 def message(editor):

@@ -1,6 +1,6 @@
 import pytest
 
-from support.plugin import open_with_plugin
+from support.plugin import SQUARE, annotate, open_with_plugin, polygon_results, select_at
 from support.scripted_backend import ScriptedBackend
 
 
@@ -20,6 +20,20 @@ def start(editor, new_project, scripted):
         open_with_plugin(editor, project)
         if label:
             editor.pick_label(label)
+        return project
+
+    return start
+
+
+@pytest.fixture
+def open_square(editor, new_project, scripted):
+    """Opens a task whose saved annotation is a square, and selects that."""
+
+    def start(results=None, **project_options):
+        project = new_project(scripted.url, **project_options)
+        annotate(editor, project.tasks[0], results or polygon_results(SQUARE))
+        open_with_plugin(editor, project)
+        select_at(editor, (45, 45))
         return project
 
     return start

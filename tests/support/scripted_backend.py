@@ -10,6 +10,8 @@ from label_studio_sdk.converter.brush import decode_rle, mask2rle
 BULGE = 3
 CLICK_REACH = 6
 HYPOTHESES = 3
+SIMILAR, SIMILAR_ROW = {10: 0.9, 30: 0.8, 50: 0.7, 70: 0.6, 90: 0.2}, 80
+"""The score of the square at each x, and their y."""
 
 
 class ScriptedBackend:
@@ -44,7 +46,7 @@ class ScriptedBackend:
         if "prepare" in context:
             self.announced.append(context)
             self.may_prepare.wait()
-            return {"results": [self.prepared]}
+            return {"results": [preview_for(context) | self.prepared]}
         self.contexts.append(context)
         self.may_answer.wait()
         entry = self.answer(context)
@@ -82,7 +84,30 @@ def with_own_labels(entry):
     return {"result": [shape | {"type": kind, "value": shape["value"] | {kind: labels["value"]["labels"]}}]}
 
 
+def preview_for(context):
+    if not context.get("preview"):
+        return {}
+    return {"preview": scripted_answer(context)["result"][0]["value"]["points"]}
+
+
+def similar_squares(context):
+    """A row of squares, each less likely than the one before, with the first example's tags and labels."""
+    example = [each for each in context["result"] if each["id"] == context["find_similar"]["region_ids"][0]]
+    results = [
+        each | {"id": f"like-{x}", "score": score, "value": each["value"] | {"points": square_round(x, SIMILAR_ROW)}}
+        for x, score in SIMILAR.items()
+        for each in example
+    ]
+    return {"result": results, "default_threshold": 0.5}
+
+
+def square_round(x, y):
+    return [[x - 5, y - 5], [x + 5, y - 5], [x + 5, y + 5], [x - 5, y + 5]]
+
+
 def scripted_answer(context):
+    if "find_similar" in context:
+        return similar_squares(context)
     first, more = context["result"][0], context.get("hypothesis", 0) % HYPOTHESES
     if edit := context.get("vertex_edit"):
         return {"result": [first | {"value": {"points": repaired(first["value"]["points"], edit["index"], more)}}]}

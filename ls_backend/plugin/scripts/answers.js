@@ -2,7 +2,7 @@
 // so this follows undo and redo with no bookkeeping.
 
 import { perAnnotation } from "./editor.js";
-import { fingerprint } from "./regions.js";
+import { fingerprint, isRefinable } from "./regions.js";
 
 /** @type {(annotation: Annotation) => Map<string, Map<string, Context>>} By region, answered last at the end. */
 const requestsIn = perAnnotation(() => new Map());
@@ -35,6 +35,12 @@ export const requestBehind = (annotation, region) =>
 export const clicksOn = (annotation, region) =>
   requestBehind(annotation, region)?.result.filter((result) => "is_positive" in result) ?? [];
 
-/** @param {Annotation} annotation */
-export const lastAnswered = (annotation) =>
-  [...requestsIn(annotation).keys()].flatMap((id) => annotation.areas.get(id) ?? []).at(-1);
+/**
+ * What a key acts on: the selected region, or else the one that was answered last.
+ * @param {Annotation} annotation
+ */
+export function regionInHand(annotation) {
+  const [selected, ...others] = annotation.selectedRegions;
+  const region = selected ?? [...requestsIn(annotation).keys()].flatMap((id) => annotation.areas.get(id) ?? []).at(-1);
+  return region && others.length === 0 && isRefinable(region) ? region : undefined;
+}

@@ -2,7 +2,7 @@
 
 import { openAnnotation, store } from "./editor.js";
 import { showMessage } from "./messages.js";
-import { pointerReleased } from "./pointer.js";
+import { isPointerDown, pointerReleased } from "./pointer.js";
 import { whileUnchanged } from "./regions.js";
 
 // A request that hangs holds one of the browser's six connections and one of Label Studio's workers,
@@ -10,10 +10,12 @@ import { whileUnchanged } from "./regions.js";
 const MOST_IN_FLIGHT = 2;
 const GIVE_UP_MS = 120_000;
 const SLOW_MS = 4000;
+const SLOW_SEARCH_MS = 20_000;
+const CHECK_MS = 30;
 
 /** @type {number | null} */
 let backendId = null;
-/** @type {Set<{since: number}>} */
+/** @type {Set<{slowAt: number}>} */
 const inFlight = new Set();
 /** @type {(() => void)[]} */
 const waiting = [];
@@ -46,7 +48,12 @@ export function useBackend(id) {
 
 export const isBusy = () => unfinished > 0;
 
-export const isSlow = () => [...inFlight].some(({ since }) => performance.now() - since > SLOW_MS);
+export const isSlow = () => [...inFlight].some(({ slowAt }) => performance.now() > slowAt);
+
+/** For a key that is pressed before the gesture that it is meant for has its answer. */
+export async function answersSettled() {
+  while (isBusy() || isPointerDown()) await new Promise((resume) => setTimeout(resume, CHECK_MS));
+}
 
 export function dropLateAnswers() {
   submissions += 1;
@@ -57,13 +64,14 @@ export function dropLateAnswers() {
  * @returns {Promise<Outcome>}
  */
 export async function ask(contextNow) {
-  const request = { since: 0 };
+  const request = { slowAt: 0 };
   countRequest(+1);
   try {
     while (inFlight.size >= MOST_IN_FLIGHT) await new Promise((resume) => waiting.push(() => resume(null)));
     const context = backendId !== null && contextNow();
     if (!context) return null;
-    inFlight.add(Object.assign(request, { since: performance.now() }));
+    request.slowAt = performance.now() + (context.find_similar ? SLOW_SEARCH_MS : SLOW_MS);
+    inFlight.add(request);
     const reply = await predict(context);
     return "results" in reply ? { context, ...reply } : reply;
   } finally {
@@ -101,7 +109,7 @@ export const mayPrepare = () => !isPreparing && !isBusy();
 /**
  * Has the backend get ready while the annotator is still looking or drawing.
  * @param {ImageTag} image
- * @param {Pick<Context, "result" | "refine">} prompt As it stands. No results for the picture alone.
+ * @param {Partial<Context> & {preview?: boolean}} prompt As it stands. No results for the picture alone.
  */
 export function prepare({ name, currentImage }, prompt) {
   isPreparing = true;
@@ -112,7 +120,7 @@ export function prepare({ name, currentImage }, prompt) {
 
 /**
  * @param {object} context
- * @returns {Promise<{results: Result[]} | Failure>}
+ * @returns {Promise<Reply | Failure>}
  */
 async function predict(context) {
   // `complete` keeps the backend from looking for more prompts in the draft.
@@ -126,7 +134,10 @@ async function predict(context) {
     return { kind: "unreachable", problem: "The Polysnap backend did not answer." };
   }
   if (data?.error) return { kind: "refused", problem: String(data.error) };
-  if (Array.isArray(data?.result) && data.result.every(isResult)) return { results: data.result };
+  if (Array.isArray(data?.result) && data.result.every(isResult)) {
+    const preview = Array.isArray(data.preview) ? data.preview : undefined;
+    return { results: data.result, preview, defaultThreshold: data.default_threshold };
+  }
   return { kind: "refused", problem: "The backend's answer could not be read." };
 }
 

@@ -48,7 +48,7 @@ export function checkEditor(annotation) {
     "annotation",
     annotation,
     `areas suggestions regions selectedRegions objects names trackedState submissionStarted $treenode traverseTree
-     deserializeResults deleteRegion acceptSuggestion rejectSuggestion acceptAllSuggestions rejectAllSuggestions
+     relationStore deserializeResults deleteRegion acceptSuggestion rejectSuggestion acceptAllSuggestions rejectAllSuggestions
      selectArea unselectAreas unselectStates setIsDrawing isReadOnly validate`,
   );
   const { history } = annotation;

@@ -27,6 +27,6 @@ export function boxOf(point, earlierBoxes, { naturalWidth, naturalHeight }) {
   return withinReach.reverse().sort((a, b) => a.distance - b.distance)[0]?.box;
 }
 
-/** @type {(a: LabelledPoint, b: LabelledPoint) => boolean} */
+/** @type {(a: {labels: string[]}, b: {labels: string[]}) => boolean} */
 export const sameLabels = (a, b) =>
   a.labels.length === b.labels.length && a.labels.every((label) => b.labels.includes(label));

@@ -1,16 +1,15 @@
 // One key asks for the model's next reading of the last box, click or drag.
 
-import { lastAnswered, noteAnswer, requestBehind } from "./answers.js";
+import { noteAnswer, regionInHand, requestBehind } from "./answers.js";
 import { askToReshape } from "./backend.js";
 import { openAnnotation, perAnnotation } from "./editor.js";
 import { showMessage } from "./messages.js";
 import { pendingIn } from "./pending.js";
 import { keepsPins } from "./pins.js";
-import { isRefinable, isShapeOf, newShapeFor, reshape } from "./regions.js";
+import { isShapeOf, newShapeFor, reshape } from "./regions.js";
 import { suggestingIn } from "./suggesting.js";
 import { inOneStep } from "./undo.js";
 
-export const HYPOTHESIS_KEY = "N";
 const FAILED = "No other outline.";
 
 const stateOf = perAnnotation(() => ({ queue: Promise.resolve() }));
@@ -28,37 +27,11 @@ function newestSuggestion(annotation) {
     .at(-1);
 }
 
-/**
- * The selected region, or else the one that was answered last.
- * @param {Annotation} annotation
- */
-function regionToStep(annotation) {
-  const [selected, ...others] = annotation.selectedRegions;
-  const region = selected ?? lastAnswered(annotation);
-  return region && others.length === 0 && isRefinable(region) ? region : undefined;
-}
-
 /** @param {Annotation} annotation */
 export function canStep(annotation) {
-  const region = regionToStep(annotation);
+  const region = regionInHand(annotation);
   return Boolean(newestSuggestion(annotation) || (region && requestBehind(annotation, region)));
 }
-
-/**
- * @param {Annotation} annotation
- * @param {KeyboardEvent} event
- */
-export const asksForNextHypothesis = (annotation, { key, ctrlKey, metaKey, altKey, repeat }) =>
-  key.toUpperCase() === HYPOTHESIS_KEY && !(ctrlKey || metaKey || altKey || repeat) && !isTaken(annotation);
-
-/**
- * The project's own hotkeys come first.
- * @param {Annotation} annotation
- */
-export const isTaken = (annotation) =>
-  [...annotation.names.values()].some((tag) =>
-    tag.tiedChildren?.some(({ hotkey }) => hotkey?.toUpperCase() === HYPOTHESIS_KEY),
-  );
 
 /** @param {Annotation} annotation */
 export function nextHypothesis(annotation) {
@@ -76,7 +49,7 @@ export function nextHypothesis(annotation) {
 
 /** @param {Annotation} annotation */
 async function step(annotation) {
-  const region = openAnnotation() === annotation ? regionToStep(annotation) : undefined;
+  const region = openAnnotation() === annotation ? regionInHand(annotation) : undefined;
   if (!region) return;
   const last = requestBehind(annotation, region);
   if (!last) return showMessage(`${FAILED} This one is not the answer to a box, click or drag of this visit.`);

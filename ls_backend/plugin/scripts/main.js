@@ -1,26 +1,33 @@
 // Connects the plugin to whichever editor is open, and disconnects it for good at the first surprise.
 
 import { useBackend } from "./backend.js";
-import { drawOverRegion, notePressOnRegion } from "./boxes.js";
+import { cancelBox, drawOverRegion, notePressOnRegion } from "./boxes.js";
 import { takeClick } from "./clicks.js";
 import { checkDataManager, checkEditor, checkStoreIsReachable, isTooOld } from "./compatibility.js";
 import { OLDEST_LABEL_STUDIO } from "./constants.js";
+import { convertRegion } from "./converting.js";
 import { applyDefaults, noteChoice } from "./defaults.js";
-import { beginDrag, finishDrag } from "./drags.js";
-import { imagesOf, openAnnotation } from "./editor.js";
+import { beginDrag, cancelDrag, finishDrag, followDrag } from "./drags.js";
+import { finishPressOnFound, hidePressOnFound, notePressOnFound } from "./dropping.js";
+import { imagesOf, openAnnotation, store } from "./editor.js";
+import { acceptFound, discardFound, hasFound, undoFound } from "./found.js";
 import { refreshHint } from "./hint.js";
 import { underPointer } from "./hits.js";
-import { asksForNextHypothesis, nextHypothesis } from "./hypotheses.js";
+import { nextHypothesis } from "./hypotheses.js";
+import { KEYS, ownKey } from "./keys.js";
 import { isIdleForWantOfLabel, keepLabel } from "./labels.js";
 import { advance, holdUp } from "./lifecycle.js";
 import { refreshMarks } from "./marks.js";
+import { speedUpMasks } from "./masks.js";
 import { hideHint, showMessage, showNotice } from "./messages.js";
 import { noteChangedPolygons } from "./origins.js";
 import { isPointerDown, notePress, noteRelease } from "./pointer.js";
 import { announce, followPointer, REST_MS } from "./preparing.js";
+import { hidePreview, retirePreview } from "./previews.js";
 import { clearUndoneMasks, isPrompt } from "./regions.js";
 import { joinRows } from "./rows.js";
 import { findBackend, missingTags } from "./setup.js";
+import { cancelSearch, findSimilar, isSearching } from "./similar.js";
 import { maySubmit } from "./submitting.js";
 import { letPointThrough, takeVerdicts } from "./suggesting.js";
 import { activeTarget, followSelection, setTarget, startNextObject, targetLonePrediction } from "./target.js";
@@ -38,6 +45,8 @@ let seenManager;
 let restoreEditor = null;
 /** @type {WeakSet<Annotation>} */
 const prepared = new WeakSet();
+/** @type {(() => void) | null} */
+let restoreMasks = null;
 let stopped = false;
 
 /**
@@ -59,6 +68,8 @@ function disconnect() {
   clearPage();
   document.documentElement.removeAttribute("data-polysnap");
   restore?.();
+  restoreMasks?.();
+  restoreMasks = null;
 }
 
 function clearPage() {
@@ -135,21 +146,24 @@ const refresh = guard((annotation) => {
     showNotice(holdUp(annotation));
   }
   announceNow();
+  retirePreview(annotation);
   refreshMarks(annotation, guard);
   refreshTicks(annotation);
-  refreshHint(annotation, nextObject);
+  refreshHint(annotation, asListener);
 });
 
 const announceNow = guard(announce);
 
-const nextObject = guard((annotation) => {
-  startNextObject(annotation);
+/** @param {Command} command */
+const asListener = (command) => () => {
+  guard(command)();
   refresh();
-});
+};
 
 /** @param {Annotation} annotation */
 function prepare(annotation) {
   checkEditor(annotation);
+  restoreMasks ??= speedUpMasks();
   joinRows(annotation);
   if (imagesOf(annotation).length > 0) applyDefaults(annotation);
   targetLonePrediction(annotation);
@@ -215,50 +229,86 @@ function onPress(event) {
  * @param {PointerEvent} event
  */
 function startGesture(annotation, event) {
-  followPointer(annotation, event);
+  followPointer(event);
+  hidePreview(annotation);
   beginDrag(annotation, event);
-  if (takeClick(annotation, event)) return "taken";
-  notePressOnRegion(annotation, event);
+  const isOnFound = notePressOnFound(annotation, event);
+  if (!isOnFound && takeClick(annotation, event)) return "taken";
+  notePressOnRegion(annotation, event, isOnFound);
   const hit = underPointer(annotation, event);
-  if (hit && !hit.shape && isIdleForWantOfLabel(hit.image)) showMessage("Pick a label first.");
+  if (hit && !hit.shape && !isOnFound && isIdleForWantOfLabel(hit.image)) showMessage("Pick a label first.");
 }
 
 let restTimer = 0;
 
 const onMove = guard((annotation, /** @type {PointerEvent} */ event) => {
-  followPointer(annotation, event);
+  followPointer(event);
+  followDrag(event);
   drawOverRegion(annotation, event);
-  if (event.buttons) setTimeout(announceNow);
+  if (event.buttons || annotation.isDrawing) setTimeout(announceNow);
   clearTimeout(restTimer);
   restTimer = setTimeout(announceNow, REST_MS + 1);
 });
 
 /** @param {PointerEvent} event */
 function onRelease(event) {
-  guard(followPointer)(event);
+  followPointer(event);
+  followDrag(event);
   guard(letPointThrough)(event);
+  guard(finishPressOnFound)(event);
   // Deferred, so that the editor closes its own undo step first.
   setTimeout(() => {
-    guard(finishDrag)(event);
+    guard(finishDrag)();
     noteRelease();
     refresh();
   });
 }
 
+/** @type {Record<string, Command | undefined>} */
+const COMMANDS = { [KEYS.hypothesis]: nextHypothesis, [KEYS.convert]: convertRegion, [KEYS.similar]: findSimilar };
+
 const onKey = guard((annotation, /** @type {KeyboardEvent} */ event) => {
   setTimeout(refresh);
-  if (event.target instanceof Element && event.target.closest("input, textarea, dialog, [role=dialog]")) return;
-  if (asksForNextHypothesis(annotation, event)) return nextHypothesis(annotation);
-  if (event.key !== "Escape") return;
-  if (activeTarget(annotation)) {
+  if (event.target instanceof Element && event.target.closest("input:not([type=range]), textarea, dialog, [role=dialog]")) return;
+  hidePreview(annotation);
+  if (takeKey(annotation, event)) {
+    event.preventDefault();
     event.stopPropagation();
-    nextObject();
-  } else {
-    setTarget(annotation, "");
   }
+  if (store().autoAnnotation && !annotation.isReadOnly()) return COMMANDS[ownKey(annotation, event)]?.(annotation);
 });
 
+/**
+ * @param {Annotation} annotation
+ * @param {KeyboardEvent} event
+ * @returns {boolean} Whether the editor must not see the key.
+ */
+function takeKey(annotation, { key, ctrlKey, metaKey, shiftKey }) {
+  if (key === "Escape") return takeEscape(annotation);
+  if (ctrlKey || metaKey) return key === "z" && !shiftKey && undoFound(annotation);
+  const accepts = key === "Enter" && hasFound(annotation) && !isSearching(annotation) && !annotation.isDrawing;
+  if (accepts) acceptFound(annotation);
+  return accepts;
+}
+
+/**
+ * @param {Annotation} annotation
+ * @returns {boolean} Whether the editor must not see the key.
+ */
+function takeEscape(annotation) {
+  if (cancelDrag(annotation) || cancelBox(annotation)) return true;
+  if (isSearching(annotation) || hasFound(annotation)) {
+    (isSearching(annotation) ? cancelSearch : discardFound)(annotation);
+    return true;
+  }
+  const hadTarget = Boolean(activeTarget(annotation));
+  if (hadTarget) startNextObject(annotation);
+  else setTarget(annotation, "");
+  return hadTarget;
+}
+
 addEventListener("pointerdown", onPress, true);
+addEventListener("mousedown", hidePressOnFound, true);
 addEventListener("pointermove", onMove, true);
 addEventListener("pointerup", onRelease, true);
 addEventListener("pointercancel", onRelease, true);

@@ -1,9 +1,12 @@
-// Paints pins and clicks on the layer that holds the selected region. The editor redraws that layer
+// Paints pins, clicks and outlines on the layer that holds the selected region. The editor redraws that layer
 // whenever the region, the zoom or the rotation changes, so the marks cannot lag behind.
 
 import { clicksOn } from "./answers.js";
 import { imagesOf } from "./editor.js";
+import { foundOn } from "./found.js";
+import { paintOutlines } from "./outlines.js";
 import { pinnedIndices } from "./pins.js";
+import { previewOn } from "./previews.js";
 import { markOf, promptsIn } from "./prompts.js";
 import { isPolygon } from "./regions.js";
 import { activeTarget } from "./target.js";
@@ -13,7 +16,9 @@ const PIN = { colour: "#ff9500", sign: "" };
 const INCLUDED = { colour: "#1db954", sign: "+" };
 const EXCLUDED = { colour: "#e5202a", sign: "−" };
 
-/** @type {WeakMap<KonvaNode, {annotation: Annotation, image: ImageTag, marks: string}>} */
+/** @typedef {import("./outlines.js").Drawing} Drawing */
+
+/** @type {WeakMap<KonvaNode, {annotation: Annotation, image: ImageTag, marks: string, drawings: Drawing[]}>} */
 const layers = new WeakMap();
 
 /**
@@ -26,15 +31,20 @@ export function refreshMarks(annotation, guard) {
     if (!layer) continue;
     const last = layers.get(layer);
     const marks = JSON.stringify(marksOn(annotation, image));
-    layers.set(layer, { annotation, image, marks });
+    const drawings = [...foundOn(annotation, image), ...previewOn(annotation, image)];
+    layers.set(layer, { annotation, image, marks, drawings });
     if (!last)
       layer.on(
         "draw",
         guard((open) => paint(open, layer)),
       );
-    if (last?.marks !== marks) layer.batchDraw();
+    if (last?.marks !== marks || !lookAlike(last.drawings, drawings)) layer.batchDraw();
   }
 }
+
+/** @type {(a: Drawing[], b: Drawing[]) => boolean} */
+const lookAlike = (a, b) =>
+  a.length === b.length && a.every(({ outline, fill }, at) => outline === b[at].outline && fill === b[at].fill);
 
 /**
  * @param {Annotation} annotation
@@ -67,7 +77,8 @@ function paint(open, layer) {
   const shown = layers.get(layer);
   const context = layer.getNativeCanvasElement().getContext("2d");
   if (shown?.annotation !== open || !shown.image.stageRef || !context) return;
-  const { image } = shown;
+  const { image, drawings } = shown;
+  paintOutlines(context, image, drawings);
   context.save();
   Object.assign(context, { strokeStyle: "#fff", lineWidth: 2, font: "bold 12px sans-serif", textAlign: "center" });
   for (const { x, y, colour, sign } of marksOn(open, image)) {

@@ -20,13 +20,14 @@ const message = element("div", `${PANEL_STYLE} background: #a8231b;`, { id: "pol
 const notice = element("div", `${PANEL_STYLE} background: #8a5300;`, { id: "polysnap-notice", role: "status" });
 
 const hintText = element("span", "");
-const hintButton = element("button", `${BUTTON_STYLE} padding: 0 8px; border: 0; background: #fff; color: #222;`, {
-  type: "button",
-  textContent: "Next object (Esc)",
-});
-const hint = element("div", `${FLOATING_STYLE} ${PANEL_STYLE} background: #222d; white-space: nowrap;`, {
-  id: "polysnap-hint",
-});
+const hintSlider = element("input", "width: 160px; margin-left: 12px; pointer-events: auto;", { type: "range" });
+// While an input has the focus, the editor's hotkeys are off.
+hintSlider.onpointerup = () => setTimeout(() => hintSlider.blur());
+const hintButtons = element("span", "");
+const HINT_STYLE = `display: flex; align-items: center; background: #222d; white-space: nowrap;
+  font-variant-numeric: tabular-nums;`;
+const hint = element("div", `${FLOATING_STYLE} ${PANEL_STYLE} ${HINT_STYLE}`, { id: "polysnap-hint" });
+hint.append(hintText, hintSlider, hintButtons);
 
 let messageTimer = 0;
 
@@ -53,18 +54,33 @@ export function showNotice(text) {
 /**
  * @param {string} text
  * @param {DOMRect} imageArea
- * @param {(() => void) | null} onNextObject
+ * @param {Map<string, () => unknown>} buttons By label.
+ * @param {Slider} [slider]
  */
-export function showHint(text, imageArea, onNextObject) {
+export function showHint(text, imageArea, buttons, slider) {
   if (hintText.textContent !== text) hintText.textContent = text;
-  hintButton.onclick = onNextObject;
-  hintButton.style.display = onNextObject ? "" : "none";
-  hint.style.left = `${imageArea.left + imageArea.width / 2}px`;
+  // A button that was replaced between a press and its release would miss the click.
+  if (hintButtons.textContent !== [...buttons.keys()].join("")) hintButtons.replaceChildren(...[...buttons].map(button));
+  hintSlider.style.display = slider ? "" : "none";
+  if (slider) {
+    const { label, max, value, onSlide } = slider;
+    Object.assign(hintSlider, { ariaLabel: label, title: label, max, value });
+    hintSlider.oninput = () => onSlide(hintSlider.valueAsNumber);
+  }
+  if (!hint.isConnected) document.body.append(hint);
+  hint.style.left = `${Math.max(imageArea.left + imageArea.width / 2, hint.offsetWidth / 2)}px`;
   hint.style.top = `${Math.min(imageArea.bottom + 6, innerHeight - ROOM_FOR_BOTTOM_BAR)}px`;
-  if (hint.isConnected) return;
-  hint.append(hintText, hintButton);
-  document.body.append(hint);
 }
+
+/** @param {[string, () => unknown]} labelAndListener */
+const button = ([textContent, onclick]) =>
+  element("button", `${BUTTON_STYLE} padding: 0 8px; border: 0; background: #fff; color: #222;`, {
+    type: "button",
+    textContent,
+    onclick,
+    // With the focus, it would take the next Enter or space.
+    onmousedown: (/** @type {Event} */ event) => event.preventDefault(),
+  });
 
 export function hideHint() {
   hint.remove();

@@ -1,7 +1,7 @@
 // The finished regions near a prompt, with which its outline should share borders.
 
 import { NEIGHBOURS } from "./constants.js";
-import { isBrush, isPolygon, resultsOf } from "./regions.js";
+import { isBareMask, isPolygon, resultsOf } from "./regions.js";
 
 // In percent of the picture. A box says how far its object goes, and a point does not.
 const REACH = { box: 3, point: 25 };
@@ -27,9 +27,7 @@ export function neighboursOf(annotation, subject) {
       annotation.regions
         .filter((region) => region.object === object && (region.item_index ?? 0) === (item_index ?? 0))
         // Brush strokes would have to be drawn at the photo's full size first.
-        .filter(
-          (region) => !ids.includes(region.id) && (isPolygon(region) || (isBrush(region) && !region.touches?.length)),
-        )
+        .filter((region) => !ids.includes(region.id) && (isPolygon(region) || isBareMask(region)))
         .map((region) => ({ region, bounds: region.bboxCoords }))
         .filter(({ bounds }) => areas.some((area) => gap(area.bounds, bounds) <= area.reach))
         .map(({ region, bounds }) => ({ region, distance: Math.min(...areas.map((area) => gap(area.bounds, bounds))) }))

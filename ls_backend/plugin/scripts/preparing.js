@@ -1,12 +1,13 @@
-// Tells the backend what is about to be asked: the picture that shows, the polygon that is selected, and the prompt
-// as it stands during a gesture. Nothing is queued, so whatever goes out is the newest.
+// Tells the backend what is about to be asked: the picture that shows, the polygon that is selected, and the point
+// that rests. Nothing is queued, so whatever goes out is the newest.
 
 import { clicksOn } from "./answers.js";
 import { mayPrepare, prepare } from "./backend.js";
-import { activePointTool, activePromptTool, imagesOf, store } from "./editor.js";
+import { activePointTool, imagesOf, store } from "./editor.js";
 import { underPointer } from "./hits.js";
 import { showMessage } from "./messages.js";
-import { fingerprint, isPolygon, isPrompt, resultsOf } from "./regions.js";
+import { askForPreview } from "./previews.js";
+import { isPolygon, isPrompt, resultsOf } from "./regions.js";
 import { activeTarget } from "./target.js";
 
 /** How long the smart point must stay still. */
@@ -16,16 +17,10 @@ export const REST_MS = 120;
 const sent = new Map();
 /** @type {{event: PointerEvent, at: number} | null} */
 let hover = null;
-let holdsVertex = false;
 
-/**
- * @param {Annotation} annotation
- * @param {PointerEvent} event A press, a move or a release.
- */
-export function followPointer(annotation, event) {
+/** @param {PointerEvent} event A press, a move or a release. */
+export function followPointer(event) {
   hover = event.type === "pointermove" && !event.buttons ? { event, at: performance.now() } : null;
-  if (event.type === "pointerdown") holdsVertex = Boolean(underPointer(annotation, event)?.onVertex);
-  else if (!event.buttons) holdsVertex = false;
 }
 
 /** @type {(kind: string, key: string) => boolean} */
@@ -43,15 +38,12 @@ export function announce(annotation) {
   if (!store().autoAnnotation || !mayPrepare()) return;
   for (const image of imagesOf(annotation)) {
     if (isNew(`picture ${image.name}`, `${store().task.id}/${image.currentImage}`)) return announcePicture(image);
-    const box = activePromptTool(image) && image.drawingRegion;
-    if (box && isNew("box", JSON.stringify(box.bboxCoords))) return prepare(image, { result: resultsOf(box) });
   }
+  const preview = askForPreview(annotation);
+  if (preview) return preview;
   const [region, ...others] = annotation.selectedRegions;
-  if (region && others.length === 0 && isPolygon(region)) {
-    const isNewShape = isNew("outline", `${region.id} ${fingerprint(region.toJSON())}`);
-    if (isNew("selection", region.id) || (holdsVertex && isNewShape))
-      return prepare(region.object, { result: resultsOf(region) });
-  }
+  if (region && others.length === 0 && isPolygon(region) && isNew("selection", region.id))
+    return prepare(region.object, { result: resultsOf(region) });
   return announcePoint(annotation);
 }
 

@@ -9,6 +9,12 @@ export const isPolygon = (region) => region.type === "polygonregion" && Boolean(
  */
 export const isBrush = (region) => region.type === "brushregion" && !region.maskDataURL;
 
+/**
+ * One with no strokes, whose `rle` is all of it.
+ * @param {Region} region
+ */
+export const isBareMask = (region) => isBrush(region) && !region.touches?.length;
+
 /** @param {Region} region */
 export const isBoxPrompt = (region) => region.dynamic && region.type === "rectangleregion";
 
@@ -19,7 +25,13 @@ export const isPointPrompt = (region) => region.dynamic && region.type === "keyp
 export const isPrompt = (region) => isBoxPrompt(region) || isPointPrompt(region);
 
 /** @param {Region} region */
-export const isRefinable = (region) => (isPolygon(region) || isBrush(region)) && !region.hidden && !region.isReadOnly();
+export const isOutline = (region) => isPolygon(region) || isBrush(region);
+
+/** @param {Pick<Region, "object" | "item_index">} region */
+export const isOnShowingPicture = ({ object, item_index }) => (item_index ?? 0) === object.currentImage;
+
+/** @param {Region} region */
+export const isRefinable = (region) => isOutline(region) && !region.hidden && !region.isReadOnly();
 
 /**
  * @param {Annotation} annotation
@@ -42,7 +54,7 @@ export const samePoint = (a, b) => a[0] === b[0] && a[1] === b[1];
  * @param {Region} region
  */
 export const resultsOf = (region) =>
-  region.results.flatMap((result) => result.serialize({ fast: isBrush(region) && !region.touches?.length }) ?? []);
+  region.results.flatMap((result) => result.serialize({ fast: isBareMask(region) }) ?? []);
 
 /**
  * Returns a function that gives the region for as long as it can be edited and keeps the shape that it has now.

@@ -2,10 +2,12 @@
 
 import { dropLateAnswers, isBusy } from "./backend.js";
 import { inAction, openAnnotation, store } from "./editor.js";
+import { discardFound, keptIn } from "./found.js";
 import { askQuestion, showMessage } from "./messages.js";
 import { pendingIn } from "./pending.js";
 import { promptsIn, removePrompts } from "./prompts.js";
 import { removeSecondLabels } from "./rows.js";
+import { cancelSearch, isSearching } from "./similar.js";
 import { inOneStep } from "./undo.js";
 
 const PATIENCE_MS = 3000;
@@ -33,6 +35,8 @@ export async function maySubmit(annotation, refresh) {
     if (isEmpty) showMessage("Not submitted. This project takes no empty annotations.");
     if (!isEmpty && annotation.validate()) {
       dropLateAnswers();
+      cancelSearch(annotation);
+      discardFound(annotation);
       return true;
     }
   }
@@ -78,6 +82,7 @@ function whatIsOpen(annotation) {
   return [
     ...counted(boxes, "box has no answer.", "boxes have no answer."),
     ...counted(clicks, "click has no answer.", "clicks have no answer."),
-    ...counted(suggested, "suggestion is not accepted.", "suggestions are not accepted."),
+    ...counted(suggested + keptIn(annotation).length, "suggestion is not accepted.", "suggestions are not accepted."),
+    ...(isSearching(annotation) ? ["The search for similar objects has no answer."] : []),
   ].join(" ");
 }

@@ -47,6 +47,16 @@ export function amendSteps(annotation, showsGesture, change) {
   });
 }
 
+/**
+ * Call during one of the editor's gestures, once all that it changed has been put back. It then leaves no step.
+ * @param {Annotation} annotation
+ */
+export function forgetGesture({ history }) {
+  // A new freeze starts with no changes on record.
+  history.safeUnfreeze();
+  history.freeze();
+}
+
 /** @type {(step: Step, areas: Step["areas"]) => Step} */
 function withAreas(step, areas) {
   const relations = step.relationStore.relations.filter(({ node1, node2 }) => areas[node1] && areas[node2]);

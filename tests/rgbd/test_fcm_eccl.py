@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from skimage import data
 
 import polysnap
-from polysnap import Box, Click, Drag, Frame, Mask, Options, PolysnapError, Prompt
+from polysnap import Box, Click, Frame, Mask, Options, PolysnapError, Prompt
 from polysnap.geometry.outlines import polygon_to_mask
 from polysnap.geometry.rings import iou
 from polysnap.rgbd.arrays import distance_inside
@@ -155,11 +155,6 @@ def test_odd_frames_and_prompts_give_a_mask_inside_or_none(size):
     assert provider.polygons(frame, Prompt(clicks=(Click(0.5, 0.5, False),))) == []
     assert provider.mask(frame, Prompt()) is None
     assert nearest_object(frame) is None
-
-
-def test_a_drag_stays_as_dragged(frame):
-    ring = np.array([[1, 1], [50, 2.5], [30, 40]])
-    np.testing.assert_array_equal(provider.repair(frame, Drag(ring, 1, (40, 2))).points, ring)
 
 
 def test_the_nearest_object_is_not_the_table_although_that_is_nearer(table, frame):

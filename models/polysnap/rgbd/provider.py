@@ -1,11 +1,15 @@
 """The `fcm-eccl` provider."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from polysnap.frame import Frame
 from polysnap.geometry.borders import mask_beside, polygons_beside, true_neighbours
 from polysnap.geometry.outlines import mask_to_polygons, polygon_to_mask
+from polysnap.geometry.rings import is_simple
+from polysnap.geometry.splicing import is_nudge
 from polysnap.options import DEFAULTS, Options
 from polysnap.prompts import Click, Drag, Prompt
 from polysnap.rgbd.arrays import Flags
@@ -13,6 +17,7 @@ from polysnap.rgbd.eccl import Selection, apply_click, places_in_box, select_box
 from polysnap.rgbd.patching import patch_mask
 from polysnap.rgbd.plain import plain_eccl
 from polysnap.rgbd.preparation import prepare
+from polysnap.rgbd.repair import repaired
 from polysnap.rgbd.similarity import Similarity
 from polysnap.rgbd.smoothing import smooth_mask
 from polysnap.rgbd.view import View
@@ -44,8 +49,11 @@ class FcmEcclProvider:
         return polygons_beside(mask_to_polygons(mask, options.detail), true_neighbours(prompt)) if mask else []
 
     def repair(self, frame: Frame, drag: Drag, options: Options = DEFAULTS) -> Polygon:
-        """The method has no notion of a vertex, so the ring stays as dragged."""
-        return drag.unrepaired()
+        """The score stays, as only a stretch is judged. The paper has no drags, so with `plain` all stays."""
+        if options.plain or (is_nudge(drag) and is_simple(drag.points)):
+            return drag.unrepaired()
+        similarity = prepare(frame, View.around(frame.size, np.vstack([drag.points, drag.origin])), options)
+        return replace(drag.unrepaired(), points=repaired(similarity, drag, options.detail))
 
 
 def _extent(prompt: Prompt, previous: Mask | None) -> Points | None:

@@ -23,7 +23,7 @@ SPREADING_STEPS = 12
 
 @dataclass(frozen=True, eq=False)
 class Cues:
-    """Each superpixel's, for the coefficients that `judgement` picks."""
+    """Each superpixel's or cell's, for the coefficients that `judgement` picks."""
 
     judgement: str
     values: NamedCues
@@ -44,7 +44,10 @@ class Similarity:
 
     def judge(self, cues: Cues) -> Floats:
         """From 0 to 1, and averaged with the neighbours that no outline parts it from."""
-        return self._with_neighbours(self._coefficients[cues.judgement].probability(cues.values))
+        return self._with_neighbours(self.probability(cues))
+
+    def probability(self, cues: Cues) -> Floats:
+        return self._coefficients[cues.judgement].probability(cues.values)
 
     def spread(self, values: Floats) -> Floats:
         """A value for each superpixel, evened out over the surface that it is part of."""
@@ -99,7 +102,7 @@ class Similarity:
             "nearer_axis": np.abs(places).min(axis=1).clip(0, 2),
             "box_size": squash(np.sqrt(self._areas[inside].sum()), 50),
             **self._to_group("outside", ~inside, seed),
-            "cost_to_far_outside": squash(self._path_cost(~inside & (reach > 1.2)), 0.5),
+            "cost_to_far_outside": squash(self.path_cost(~inside & (reach > 1.2)), 0.5),
             "level_to_far_outside": self.tree.level_to(~inside & (reach > 1.2)),
             "membership": self.fed_back(core, np.zeros_like(core), ~inside),
             "colour_share": colour_share(appearance.lab, inside.astype(np.float32), self._areas * near + 1e-3),
@@ -112,7 +115,7 @@ class Similarity:
     def _only(self, seed: int) -> Flags:
         return np.asarray(np.arange(self.superpixels.count) == seed)
 
-    def _path_cost(self, seeds: Flags) -> Floats:
+    def path_cost(self, seeds: Flags) -> Floats:
         return np.asarray(dijkstra(self._costs, indices=np.flatnonzero(seeds), min_only=True).clip(0, 10))
 
     def _to_seed(self, seed: int) -> NamedCues:
@@ -123,7 +126,7 @@ class Similarity:
 
         cues = {
             **dict(zip(MERGE_CUES, self.tree.meeting(seed), strict=True)),
-            "path_cost": squash(self._path_cost(self._only(seed)), 0.5),
+            "path_cost": squash(self.path_cost(self._only(seed)), 0.5),
             "distance": squash(length(places - places[seed]), 35),
             "colour_step": squash(length(appearance.lab - appearance.lab[seed]), 20),
             "shared_membership": np.minimum(appearance.memberships, appearance.memberships[seed]).sum(axis=1),
@@ -141,7 +144,7 @@ class Similarity:
         }
 
     def _to_group(self, name: str, group: Flags, seed: int) -> NamedCues:
-        cues = {f"cost_to_{name}": squash(self._path_cost(group), 0.5), f"level_to_{name}": self.tree.level_to(group)}
+        cues = {f"cost_to_{name}": squash(self.path_cost(group), 0.5), f"level_to_{name}": self.tree.level_to(group)}
         return cues | {f"seed_{cue}": values[seed] for cue, values in cues.items()}
 
     def fed_back(self, wanted: Flags, unwanted: Flags, settled: Flags) -> Floats:

@@ -11,13 +11,14 @@ from polysnap.options import Options
 from polysnap.prompts import Box
 from polysnap.rgbd.arrays import Flags, Floats
 from polysnap.rgbd.eccl import Selection, click_cues, grow, places_in_box
-from polysnap.rgbd.logistic import Logistic, fit_logistic, stack_cues
+from polysnap.rgbd.logistic import Coefficients, Logistic, fit_logistic, stack_cues
 from polysnap.rgbd.regions import border_cues, describe
 from polysnap.rgbd.scene import Scene, prepare_scene
 from polysnap.rgbd.similarity import Cues, Similarity
 from polysnap.rgbd.view import View
 from polysnap.shapes import Mask
 from polysnap.training import annotator
+from polysnap.training.rgbd.drag_fit import drag_rows
 from polysnap.training.rgbd.frames import LabelledFrame, table_frame
 
 SCENES = 240
@@ -25,6 +26,7 @@ OBJECTS_PER_SCENE, CLICKS = 6, 5
 ROUNDS = np.s_[:, 0::3, 1::3, 2::3]
 """The samples that each round simulates prompts on."""
 ROWS_PER_PROMPT, ROWS_PER_SCENE = 50, 400
+DRAGGED_PER_SCENE, ROWS_PER_DRAG = 3, 150
 CORRECTIONS = ("add", "remove")
 """Their rows add up over the rounds. The other judgements are fitted once."""
 RIDGE = 1e-5
@@ -129,11 +131,25 @@ def fit_prompts(samples: list[Sample], coefficients: dict[str, Logistic]) -> Non
         coefficients.update(rows.fit())
 
 
-def fit(real: list[LabelledFrame], photos: list[LabelledFrame], scenes: int = SCENES) -> dict[str, Logistic]:
+def fit_drags(samples: list[Sample], coefficients: Coefficients) -> dict[str, Logistic]:
+    rows = Rows()
+    for each in samples:
+        similarity = Similarity(each.scene, coefficients)
+        for index in rows.random.permutation(len(each.masks))[:DRAGGED_PER_SCENE]:
+            for cues, truth, weights, interest in drag_rows(similarity, each.masks[index], rows.random):
+                rows.add(cues, truth, each.weight * weights, interest, ROWS_PER_DRAG)
+    return rows.fit()
+
+
+def samples_of(real: list[LabelledFrame], photos: list[LabelledFrame], scenes: int) -> list[Sample]:
     """`real` have depth, and `photos` have none. Ray-cast scenes are added, textured with the photos."""
     synthetic = [table_frame(seed, [photo.frame.rgb for photo in photos]) for seed in range(scenes)]
     samples = [*map(prepared, synthetic), *(prepared(each, REAL_WEIGHT) for each in real), *map(prepared, photos)]
-    samples += [prepared(each, with_depth=False) for each in real[::2] + synthetic[::8]]
+    return samples + [prepared(each, with_depth=False) for each in real[::2] + synthetic[::8]]
+
+
+def fit(real: list[LabelledFrame], photos: list[LabelledFrame], scenes: int = SCENES) -> dict[str, Logistic]:
+    samples = samples_of(real, photos, scenes)
     coefficients = fit_borders(samples)
     fit_prompts(samples, coefficients)
-    return coefficients
+    return coefficients | fit_drags(samples, coefficients)

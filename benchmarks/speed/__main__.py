@@ -5,6 +5,7 @@ python benchmarks/speed http --sizes 0.3 12      # a part
 python benchmarks/speed --photos ~/Pictures      # your own photos, resized to each size
 
 A cell is the median in milliseconds, then the 95th percentile if there were enough runs.
+`live` counts updates a second instead.
 """
 
 import argparse
@@ -18,6 +19,7 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 import in_browser
 import in_commands
 import in_python
+import live
 import over_http
 from photos import SIZES, Plan, photo_files
 
@@ -26,6 +28,7 @@ PARTS = {
     "team": over_http.eight_annotators,
     "commands": in_commands.commands,
     "browser": in_browser.gestures,
+    "live": live.previews,
     "python": in_python.calls,  # Last, as loading the model changes this process's allocator and threads.
 }
 

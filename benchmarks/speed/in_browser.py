@@ -1,7 +1,7 @@
 """From releasing the mouse to the redrawn shape, in Chromium and a real Label Studio with the plugin."""
 
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -33,7 +33,8 @@ CUT = RIM.copy()
 CUT[WRONG] += 0.35 * (CENTRE - RIM[WRONG])
 
 
-def gestures(plan, scratch):
+@contextmanager
+def servers_and_browser(scratch):
     if (LABEL_STUDIO / "migrated").exists():
         shutil.copytree(LABEL_STUDIO / "migrated", scratch / "studio")
     program, plugin = LABEL_STUDIO / "bin" / "label-studio", write_plugin(scratch / "plugin")
@@ -42,8 +43,13 @@ def gestures(plan, scratch):
         backend(studio.api, scratch) as url,
         chromium() as browser,
     ):
-        yield by_size(browser, studio, url, plan)
-        yield beside_an_idle_backend(browser, studio, url, plan)
+        yield browser, studio, url
+
+
+def gestures(plan, scratch):
+    with servers_and_browser(scratch) as running:
+        yield by_size(*running, plan)
+        yield beside_an_idle_backend(*running, plan)
 
 
 def by_size(browser, studio, url, plan):

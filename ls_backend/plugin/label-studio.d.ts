@@ -80,6 +80,7 @@ interface Region extends Position {
   removeResult(result: RegionResult): void;
   setValue(row: ControlTag): void;
   setDrawing(drawing: boolean): void;
+  setPositionInternal(x: number, y: number, width: number, height: number, rotation: number): void;
   setParentID(id: string): void;
   getOneColor(): string;
   updateOriginOnEdit(): void;

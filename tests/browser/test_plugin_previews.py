@@ -1,4 +1,5 @@
 from support.editor import ANNOTATION
+from support.hold import wait_until
 from support.plugin import SQUARE, answered, colour_at, near, outline, press, wait_for_colour
 
 pytest_plugins = ["support.plugin_fixtures"]
@@ -46,10 +47,13 @@ def test_a_held_vertex_shows_the_newest_repair_and_esc_leaves_no_trace(editor, s
 
 def test_a_box_shows_its_polygon_while_it_is_drawn_and_esc_cancels_it(editor, scripted, start):
     start()
-    scripted.prepared = {"result": [], "preview": [[70, 70], [90, 70], [90, 90], [70, 90]]}
+    scripted.prepared = {"result": [], "preview": None}
     before, bare = steps(editor), colour_at(editor, (80, 80))
     editor.hold((20, 20))
     editor.move_to((50, 60))
+    wait_until(lambda: any(each["result"][0]["value"]["width"] > 29 for each in previews_asked(scripted)))
+    # The backend dropped that one. It is asked for again though the pointer rests.
+    scripted.prepared = {"result": [], "preview": [[70, 70], [90, 70], [90, 90], [70, 90]]}
     wait_for_colour(editor, (80, 80), lambda colour: colour != bare)
 
     press(editor, "Escape")

@@ -77,9 +77,11 @@ def test_a_new_region_takes_a_suggestions_place_and_submit_asks_about_the_rest(e
     press(editor, "Escape")
     hint(editor).get_by_role("button", name="Find similar").wait_for()
 
-    with held_up(editor, scripted):
-        with request_sent(editor):
-            press(editor, "f")
-        press(editor, "Escape")
-    press(editor, "Enter")
-    assert found_ids(editor.results()) == []
+    before = editor.results()
+    for key in ("Escape", "Control+z"):
+        with held_up(editor, scripted):
+            with request_sent(editor):
+                press(editor, "f")
+            press(editor, key)
+        press(editor, "Enter")
+        assert editor.results() == before

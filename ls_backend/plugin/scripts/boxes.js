@@ -1,7 +1,7 @@
 // Drawing a smart box. A drag that starts on a finished region does not drag that region away,
 // and a selected region does not keep a box from being drawn.
 
-import { activePointTool, activePromptTool, imagesOf, inAction } from "./editor.js";
+import { activePointTool, activePromptTool, imagesOf } from "./editor.js";
 import { underPointer } from "./hits.js";
 import { keepLabel } from "./labels.js";
 import { markOf } from "./prompts.js";
@@ -69,7 +69,7 @@ export function cancelBox(annotation) {
   const box = boxInHand(annotation);
   if (!box) return false;
   // The tool throws away a box that is too small.
-  inAction(annotation, () => (box.width = 0));
+  box.setPositionInternal(box.x, box.y, 0, 0, 0);
   forgetGesture(annotation);
   activePromptTool(box.object)?.finishDrawing();
   return true;

@@ -285,7 +285,7 @@ const onKey = guard((annotation, /** @type {KeyboardEvent} */ event) => {
  */
 function takeKey(annotation, { key, ctrlKey, metaKey, shiftKey }) {
   if (key === "Escape") return takeEscape(annotation);
-  if (ctrlKey || metaKey) return key === "z" && !shiftKey && undoFound(annotation);
+  if (ctrlKey || metaKey) return key === "z" && !shiftKey && (cancelSearch(annotation) || undoFound(annotation));
   const accepts = key === "Enter" && hasFound(annotation) && !isSearching(annotation) && !annotation.isDrawing;
   if (accepts) acceptFound(annotation);
   return accepts;
@@ -296,9 +296,9 @@ function takeKey(annotation, { key, ctrlKey, metaKey, shiftKey }) {
  * @returns {boolean} Whether the editor must not see the key.
  */
 function takeEscape(annotation) {
-  if (cancelDrag(annotation) || cancelBox(annotation)) return true;
-  if (isSearching(annotation) || hasFound(annotation)) {
-    (isSearching(annotation) ? cancelSearch : discardFound)(annotation);
+  if (cancelDrag(annotation) || cancelBox(annotation) || cancelSearch(annotation)) return true;
+  if (hasFound(annotation)) {
+    discardFound(annotation);
     return true;
   }
   const hadTarget = Boolean(activeTarget(annotation));

@@ -10,6 +10,7 @@ import { ringOutline } from "./outlines.js";
 import { isPointerDown } from "./pointer.js";
 import { resultsOf } from "./regions.js";
 
+const RETRY_MS = 300;
 const LOOKS = { colour: "#fff", fill: 0.15, dashed: true };
 
 /** @typedef {{image: ImageTag, drawing: import("./outlines.js").Drawing}} Preview */
@@ -46,6 +47,8 @@ export function askForPreview(annotation) {
   const { token, image, contextNow } = gesture;
   return prepare(image, { ...contextNow(), preview: true }).then((reply) => {
     if (gestureIn(annotation)?.token !== token) return;
+    // A busy backend drops previews, and a pointer that rests would then never get one.
+    if ("results" in reply && !reply.preview) setTimeout(() => state.asked === position && (state.asked = ""), RETRY_MS);
     // With no answer, the one before would mislead. Letting go says what is wrong.
     const points = "results" in reply && reply.preview;
     state.shown = points && points.length > 0 ? { image, drawing: { outline: ringOutline(points), ...LOOKS } } : null;

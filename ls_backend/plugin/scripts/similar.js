@@ -18,9 +18,14 @@ const stateOf = perAnnotation(() => ({ search: /** @type {object | null} */ (nul
 /** @param {Annotation} annotation */
 export const isSearching = (annotation) => stateOf(annotation).search !== null;
 
-/** @param {Annotation} annotation */
+/**
+ * @param {Annotation} annotation
+ * @returns {boolean} Whether there was one.
+ */
 export function cancelSearch(annotation) {
+  const wasSearching = isSearching(annotation);
   stateOf(annotation).search = null;
+  return wasSearching;
 }
 
 /**

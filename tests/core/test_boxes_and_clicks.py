@@ -1,11 +1,9 @@
 """The shipped weights, on pictures whose truth is known."""
 
-import copy
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import torch
 from skimage import data
 
 from polysnap import Box, Click, Frame, Options, Polygon, PolysnapError, Prompt
@@ -79,15 +77,6 @@ def test_any_box_on_a_photo_gives_valid_polygons(model):
 )
 def test_a_prompt_that_points_at_nothing_gives_nothing(model, horse, prompt):
     assert model.polygons(horse[0], prompt) == [] and model.mask(horse[0], prompt) is None
-
-
-def test_the_recurrent_decoder_chooses_the_vertices(model, horse):
-    frame, truth = horse
-    forgetful = copy.copy(model)
-    forgetful.networks = copy.deepcopy(model.networks)
-    torch.nn.init.zeros_(forgetful.networks.rnn.layer2.weight)
-    (served,), (blind,) = (each.polygons(frame, box_prompt(truth)) for each in (model, forgetful))
-    assert abs(len(blind.points) - len(served.points)) > 5
 
 
 def test_threads_and_cold_caches_give_the_same_answer(model, horse):

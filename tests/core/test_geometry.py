@@ -9,12 +9,17 @@ from scipy.ndimage import gaussian_filter
 from polysnap import Box, Mask, Polygon
 from polysnap.geometry.crops import GRID, Crop
 from polysnap.geometry.fitting import Track
-from polysnap.geometry.outlines import mask_to_polygons, polygon_to_mask, rasterise, ring_track, simple_ring, trace
-from polysnap.geometry.rings import closed, diagonal, distances_to_sides, is_simple, signed_area
-from polysnap.polygon_rnn.repair import ExpectedIou
-from polysnap.polygon_rnn.walk import MAX_VERTICES, Walk, Window
-from polysnap.segmenter.prediction import MaskPrediction
-from polysnap.segmenter.prompt_encoder import CropPrompt
+from polysnap.geometry.outlines import (
+    contours,
+    mask_to_polygons,
+    polygon_to_mask,
+    rasterise,
+    ring_track,
+    rings_to_mask,
+    simple_ring,
+    trace,
+)
+from polysnap.geometry.rings import diagonal, distances_to_sides, iou, is_simple, signed_area
 from support.shapes import circle, disc, overlap
 
 SQUARE = np.array([[1.0, 1], [5, 1], [5, 4], [1, 4]])
@@ -84,29 +89,29 @@ def test_side_costs_are_proportional_to_squared_distances(seed):
 
 def test_the_tip_of_a_hairpin_is_kept():
     track = Track(np.array([[0.0, 0], [60, 0], [30, 0.5]]), 100, 1)
-    assert track.points[track.cheapest()[0]][:, 0].max() > 57
+    assert track.points[track.cheapest()][:, 0].max() > 57
 
 
 @given(seeds, st.sampled_from([1, 4]), st.sampled_from([0.25, 1, 4]))
-def test_whatever_the_decoder_chooses_the_ring_is_simple(seed, blur, detail):
+def test_however_doubtful_the_edge_the_ring_is_simple(seed, blur, detail):
     part, random = trace(smooth_field(seed, blur))[0], np.random.default_rng(seed)
     track = ring_track(part, 0, diagonal(part), detail)
-    walk = Walk(track, Window.around(part))
-    while not walk.is_done:
-        walk.advance(random.choice(walk.choices[: random.choice([1, 1000], p=[0.8, 0.2])]))
-    chosen = walk.chosen()
-    assert chosen[0] == 0 and (np.diff(chosen) > 0).all() and 3 < len(chosen) <= MAX_VERTICES + 1
-    ring = simple_ring(track, chosen, np.zeros(2), np.full(2, GRID))
+    track.allow_for(random.exponential(2, len(track)))
+    ring = simple_ring(track, track.cheapest(), np.zeros(2), np.full(2, GRID))
     assert is_simple(ring) and signed_area(ring) > 0 and 0 <= ring.min() <= ring.max() <= GRID
 
 
+def test_the_sure_half_of_an_edge_gets_more_vertices():
+    track = ring_track(circle(0, 0, 200, 800), 0, 560, 1)
+    track.allow_for(np.where(track.points[:, 1] > 0, 0.5, 12))
+    below = track.points[track.cheapest()[:-1], 1] > 0
+    assert below.sum() > 1.5 * (~below).sum()
+
+
 @given(seeds)
-def test_a_rings_expected_iou_is_the_sum_inside_it(seed):
-    logits, ring = 3 * smooth_field(seed), circle(48, 48, 30, 12)
-    favour = np.tanh(logits / 2)
-    expected = favour[rasterise(ring, GRID, GRID)].sum() / ((favour + 1) / 2).sum()
-    worth = ExpectedIou(MaskPrediction(Crop(0, 0, GRID, GRID), CropPrompt(), logits, 1))
-    assert worth.along(closed(ring))[-1] == pytest.approx(expected, abs=0.01)
+def test_contours_fill_back_to_their_mask_with_its_holes(seed):
+    field = smooth_field(seed)
+    assert iou(rings_to_mask(contours(field), 1).in_frame(GRID, GRID), field > 0) > 0.97
 
 
 @given(st.tuples(st.integers(1, 9000), st.integers(1, 9000)), arrays(float, (2, 2), elements=st.floats(0, 1)))

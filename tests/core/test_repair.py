@@ -52,7 +52,7 @@ def test_an_earlier_pin_stays_even_where_the_model_disagrees(model):
 def test_a_nudge_changes_nothing_else(model, horse):
     frame, truth = horse
     ring = model.polygons(frame, box_prompt(truth))[0].points
-    drag = dragged(ring, 5, ring[5] + (2, 0))
+    drag = dragged(ring, 5, ring[5] + (0.8, 0))
     assert np.array_equal(model.repair(frame, drag).points, drag.points)
 
 

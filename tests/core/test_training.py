@@ -14,12 +14,16 @@ from typer.testing import CliRunner
 import polysnap
 from ls_backend.commands.cli import app
 from polysnap import PolysnapError
-from polysnap.datasets import Instance
+from polysnap.datasets import Instance, read_coco
 from polysnap.datasets.instance import rings_to_rle
 from polysnap.geometry.rings import pairwise_distances
 from polysnap.nn.weights_file import SHIPPED
+from polysnap.polygon_rnn.networks import load_networks
+from polysnap.segmenter.image_encoder import ImageEncoder
 from polysnap.training import annotator
+from polysnap.training.examples import DataMix, ExamplePool
 from polysnap.training.fine_tune import fine_tune, split_by_image
+from polysnap.training.stage import JointStage
 from support.shapes import box_prompt, circle, disc, overlap, painted
 
 HELD_OUT_NAME = "1.png"
@@ -47,12 +51,11 @@ def test_two_processes_train_weights_that_serve_and_a_run_resumes(coco, tmp_path
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
     arguments += ["--weights", str(SHIPPED)]
     subprocess.run([*torchrun, "--local-addr=127.0.0.1", "-m", "ls_backend", *arguments, "--minutes=0.03"], check=True)
-    before = torch.load(folder / "mask.pt")
+    before = torch.load(folder / "networks.pt")
 
     assert CliRunner().invoke(app, [*arguments, f"--minutes={before['seconds'] / 50}"]).exit_code == 0
     curves = [json.loads(line) for line in (folder / "curves.jsonl").read_text().splitlines()]
-    assert [each["stage"] for each in curves[:3]] == ["mask", "rnn", "mask"]
-    assert curves[0]["box"] > 0.9 and curves[0]["step"] == before["step"] < curves[2]["step"]
+    assert curves[0]["traced"] > 0.9 and curves[0]["step"] == before["step"] < curves[1]["step"]
     truth = disc(180, 140, 60)
     trained = polysnap.load("polygon-rnn", folder / "weights.safetensors")
     assert overlap(trained.polygons(painted(truth), box_prompt(truth)), truth) > 0.85
@@ -65,10 +68,10 @@ def test_a_run_from_nothing_starts_at_sams_own_answers(coco, tmp_path):
 
 @pytest.mark.parametrize("content", [b"", b"PK\x03\x04 cut off", b"not a checkpoint"])
 def test_a_damaged_checkpoint_is_named_and_kept(coco, tmp_path, content):
-    (tmp_path / "mask.pt").write_bytes(content)
+    (tmp_path / "networks.pt").write_bytes(content)
     result = CliRunner().invoke(app, ["train", str(coco), "--out", str(tmp_path), "--minutes=0.001"])
-    assert result.exit_code == 1 and "mask.pt is damaged" in result.output
-    assert (tmp_path / "mask.pt").read_bytes() == content
+    assert result.exit_code == 1 and "networks.pt is damaged" in result.output
+    assert (tmp_path / "networks.pt").read_bytes() == content
 
 
 def test_a_folder_that_cannot_be_written_is_refused_before_training(coco):
@@ -80,6 +83,21 @@ def test_a_folder_that_cannot_be_written_is_refused_before_training(coco):
 def test_train_wants_files_or_a_project(arguments):
     result = CliRunner().invoke(app, ["train", *arguments])
     assert result.exit_code == 1 and "Name the data" in result.output
+
+
+def test_the_encoder_learns_from_workers_and_serves_as_it_was_trained(coco, monkeypatch):
+    monkeypatch.setattr("polysnap.training.stage.ADAPTING_BATCH", 2)
+    networks, instances = load_networks().placed(torch.device("cpu")), read_coco(coco)
+    pool = ExamplePool(instances, networks.mask_network.size.side, DataMix(), np.random.default_rng(0))
+    stage, before = JointStage(networks, pool, [], pace=1, adapts=True), networks.adapters.digest()
+    optimiser = stage.optimiser()
+    stage.loss().backward()
+    optimiser.step(1, 0)
+    assert networks.adapters.digest() != before
+
+    rgb, patches = pool.plain_example(instances[0]).view.rgb, networks.mask_network.size.patches
+    served = ImageEncoder(stage.device, stage.encoder.dtype, networks.adapters)(rgb, patches).coarse
+    torch.testing.assert_close(served, stage.encoder(rgb, patches, networks.adapters).coarse, atol=0.1, rtol=0.05)
 
 
 def discs(names, radius=50, size=(400, 300)):

@@ -43,6 +43,11 @@ class Instance:
         return int(coco_masks.area(self.rle))
 
     @property
+    def is_precise(self) -> bool:
+        """Drawn polygons cut the true edge short, and a model's masks only come near it."""
+        return not self.rings and not self.is_uncorrected
+
+    @property
     def is_held_out(self) -> bool:
         """By file name, so that an image which two sets share is on the same side in both."""
         if self.held_out is not None:

@@ -60,11 +60,18 @@ class Crop:
     def to_pixels(self, unit: Points) -> Points:
         return unit * (self.width, self.height) + (self.left, self.top)
 
+    def window(self, image: NDArray[Any]) -> NDArray[Any]:
+        """Of a frame-sized array."""
+        return image[self.top : self.top + self.height, self.left : self.left + self.width]
+
     def cut(self, image: NDArray[Any], side: int) -> NDArray[Any]:
-        """This window of a frame-sized array, resized to a square."""
-        window = image[self.top : self.top + self.height, self.left : self.left + self.width]
-        if max(self.width, self.height) <= side:
-            return cv2.resize(window, (side, side), interpolation=cv2.INTER_CUBIC)
-        # Sampling at four times the size and averaging that takes the same time for any window.
-        sampled = cv2.resize(window, (4 * side, 4 * side), interpolation=cv2.INTER_LINEAR)
-        return cv2.resize(sampled, (side, side), interpolation=cv2.INTER_AREA)
+        return squared(self.window(image), side)
+
+
+def squared(image: NDArray[Any], side: int) -> NDArray[Any]:
+    if max(image.shape[:2]) <= side:
+        return cv2.resize(image, (side, side), interpolation=cv2.INTER_CUBIC)
+    # Sampling at up to four times the size and averaging that takes a bounded time for any window.
+    finer = side * min(4, math.ceil(max(image.shape[:2]) / side))
+    sampled = cv2.resize(image, (finer, finer), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(sampled, (side, side), interpolation=cv2.INTER_AREA)

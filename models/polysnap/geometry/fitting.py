@@ -14,6 +14,8 @@ LONGEST_SIDE = 125
 """In points of the track."""
 TOLERANCE_SHARE, TOLERANCE_PIXELS = 0.0055, 0.27
 """They add up: a share of the diagonal, and what the pixels leave uncertain in any outline."""
+SURE_TOLERANCE_SHARE, SURE_TOLERANCE_PIXELS, DOUBT_WEIGHT = 0, 0.1, 0.7
+"""The same for an edge whose uncertainty is known, and the share of that which is added."""
 SIDE_SHARE = 0.06
 """A vertex is worth an error of one tolerance along this share of the diagonal."""
 
@@ -24,14 +26,24 @@ class Track:
     def __init__(self, path: Points, diagonal: float, detail: float) -> None:
         """`diagonal` is the whole object's, so that its parts and stretches are all fitted alike."""
         length = distances_along(path)[-1]
-        self.points = resampled(path, int(np.clip(length / diagonal * POINTS_PER_DIAGONAL, 12, MAX_POINTS)))
+        wanted = length / diagonal * POINTS_PER_DIAGONAL * max(1, detail) ** 0.5
+        self.points = resampled(path, int(np.clip(wanted, 12, MAX_POINTS)))
         self.spacing = length / (len(self.points) - 1)
         self.is_ring = bool((path[0] == path[-1]).all())
         # The count of vertices grows with about the inverse square root of the tolerance.
-        tolerance = (TOLERANCE_SHARE * diagonal + TOLERANCE_PIXELS) / detail**2
-        self._vertex_price = tolerance**2 * SIDE_SHARE * diagonal
-        self._x, self._y = x, y = (self.points - self.points.mean(0)).T
-        self._sums = np.pad(np.array([x, y, x * x, x * y, y * y]).cumsum(1), ((0, 0), (1, 0)))
+        self._scale = SIDE_SHARE * diagonal / detail**4
+        self._x, self._y = (self.points - self.points.mean(0)).T
+        self._tolerate(np.full(len(self), TOLERANCE_SHARE * diagonal + TOLERANCE_PIXELS))
+        self._least_tolerance = SURE_TOLERANCE_SHARE * diagonal + SURE_TOLERANCE_PIXELS
+
+    def allow_for(self, doubts: Costs) -> None:
+        """Each point is known to within so many pixels. A sure edge earns more vertices than a blurred one."""
+        self._tolerate(self._least_tolerance + DOUBT_WEIGHT * doubts)
+
+    def _tolerate(self, tolerances: Costs) -> None:
+        x, y = self._x, self._y
+        moments = np.array([np.ones_like(x), x, y, x * x, x * y, y * y]) / (tolerances**2 * self._scale)
+        self._sums = np.pad(moments.cumsum(1), ((0, 0), (1, 0)))
 
     def __len__(self) -> int:
         return len(self.points)
@@ -45,18 +57,18 @@ class Track:
         """The squared distance from the track to each straight side, summed along it. The arguments broadcast."""
         x, y = self._x[starts], self._y[starts]
         dx, dy, count = self._x[ends] - x, self._y[ends] - y, ends - starts
-        sum_x, sum_y, sum_xx, sum_xy, sum_yy = (sums[ends] - sums[starts] for sums in self._sums)
+        weight, sum_x, sum_y, sum_xx, sum_xy, sum_yy = (sums[ends] - sums[starts] for sums in self._sums)
         offset, squared_length = dx * y - dy * x, dx * dx + dy * dy
         across = dx * dx * sum_yy - 2 * dx * dy * sum_xy + dy * dy * sum_xx
-        across += offset * (count * offset - 2 * (dx * sum_y - dy * sum_x))
+        across += offset * (weight * offset - 2 * (dx * sum_y - dy * sum_x))
         # A hairpin lies close to the side's line but far beyond its ends.
         detour = np.maximum(count * self.spacing - np.sqrt(squared_length), 0)
-        error = across / (squared_length + 1e-12) * self.spacing + detour * detour * detour / 12
-        costs: Costs = error / self._vertex_price
+        hairpin = detour * detour * detour / 12 * weight / np.maximum(count, 1)
+        costs: Costs = across / (squared_length + 1e-12) * self.spacing + hairpin
         return costs
 
-    def cheapest(self) -> tuple[Indices, Costs]:
-        """The best choice of vertices, both ends included, and the least cost from each point to the end."""
+    def cheapest(self) -> Indices:
+        """The best choice of vertices, both ends included."""
         starts = np.arange(len(self))[:, None]
         sides = self.costs(starts, np.minimum(starts + self.ends_after(0), len(self) - 1)) + 1
         to_go, following = np.zeros(len(self)), np.zeros(len(self), np.intp)
@@ -68,7 +80,7 @@ class Track:
         chosen = [0]
         while chosen[-1] < len(self) - 1:
             chosen.append(following[chosen[-1]])
-        return np.array(chosen), to_go
+        return np.array(chosen)
 
     def settled(self, chosen: Indices) -> Points:
         """The chosen points, moved so that each side runs through its stretch and does not cut the curve short.

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pycocotools import mask as coco_masks
 from skimage.measure import find_contours
 
+from polysnap.geometry.crops import Crop
 from polysnap.geometry.fitting import Indices, Track
 from polysnap.geometry.rings import closed, diagonal, is_simple, signed_area
 from polysnap.shapes import Mask, Points, Polygon
@@ -24,12 +25,31 @@ def rasterise(ring: Points, width: int, height: int) -> NDArray[np.bool_]:
     return pixels
 
 
-def trace(field: NDArray[np.float32]) -> list[Points]:
-    """Clockwise rings round the sizeable parts where `field` is positive, the largest first. Holes are filled."""
+def contours(field: NDArray[np.float32]) -> list[Points]:
+    """Rings round where `field` is positive: clockwise round parts, and the other way round holes."""
     # Repeating the border first lets a part that touches it reach the very edge, corners too.
     padded = np.pad(np.pad(field, 1, mode="edge"), 1, constant_values=-1)
-    contours = find_contours(padded, 0, fully_connected="high", positive_orientation="low")
-    rings = [(contour[:-1, ::-1] - 1.5).clip(0, field.shape[::-1]) for contour in contours]
+    found = find_contours(padded, 0, fully_connected="high", positive_orientation="low")
+    return [(contour[:-1, ::-1] - 1.5).clip(0, field.shape[::-1]) for contour in found]
+
+
+def rings_to_mask(rings: list[Points], score: float) -> Mask | None:
+    """Clockwise rings are filled, and the others cleared."""
+    rings = sorted((ring for ring in rings if len(ring) >= 3), key=lambda ring: -abs(signed_area(ring)))
+    if not rings:
+        return None
+    whole = Crop.spanning(np.vstack(rings))
+    pixels = np.zeros((whole.height, whole.width), np.bool_)
+    for ring in rings:
+        own = Crop.spanning(ring)
+        window = pixels[own.top - whole.top :, own.left - whole.left :][: own.height, : own.width]
+        np.copyto(window, signed_area(ring) > 0, where=rasterise(ring - own.corners[0], *window.shape[::-1]))
+    return Mask(pixels, whole.left, whole.top, score) if pixels.any() else None
+
+
+def trace(field: NDArray[np.float32]) -> list[Points]:
+    """Clockwise rings round the sizeable parts where `field` is positive, the largest first. Holes are filled."""
+    rings = contours(field)
     outer = sorted(((area, ring) for ring in rings if (area := signed_area(ring)) > 0), key=lambda item: -item[0])
     least = min(SIZEABLE_SHARE * sum(area for area, _ in outer), outer[0][0]) if outer else 0
     parts: list[Points] = []
@@ -54,13 +74,18 @@ def simple_ring(track: Track, chosen: Indices, low: Points, high: Points) -> Poi
     ring = track.settled(chosen).clip(low, high)
     if not is_simple(ring):
         ring = track.points[chosen[:-1]]
+    piece = largest_piece(ring)
+    # Zero-error simplification: repeated vertices go, and those on a line between their neighbours.
+    return None if piece is None else shapely.get_coordinates(shapely.simplify(shapely.Polygon(piece), 1e-9))[:-1]
+
+
+def largest_piece(ring: Points) -> Points | None:
+    """Of a ring that may cross itself. It runs clockwise."""
     pieces = shapely.get_parts(shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False))
     largest = max(pieces, key=shapely.area, default=None)
     if largest is None or largest.area < 1e-3:
         return None
-    # Zero-error simplification: repeated vertices go, and those on a line between their neighbours.
-    outline = shapely.orient_polygons(shapely.simplify(shapely.Polygon(largest.exterior), 1e-9))
-    vertices: Points = shapely.get_coordinates(outline)[:-1]
+    vertices: Points = shapely.get_coordinates(shapely.orient_polygons(largest).exterior)[:-1]
     return vertices
 
 
@@ -76,7 +101,7 @@ def mask_to_polygons(mask: Mask, detail: float = 1.0) -> list[Polygon]:
     high = low + np.array([width, height])
     parts = [low + part * (high - low) / size for part in trace(field)]
     tracks = [ring_track(part, int(sharpness(part).argmax()), diagonal(np.vstack(parts)), detail) for part in parts]
-    rings = (simple_ring(track, track.cheapest()[0], low, high) for track in tracks)
+    rings = (simple_ring(track, track.cheapest(), low, high) for track in tracks)
     return [Polygon(ring, mask.score) for ring in rings if ring is not None]
 
 

@@ -18,11 +18,11 @@ from polysnap.geometry.rings import (
 from polysnap.prompts import Drag
 from polysnap.shapes import Points
 
-NUDGE_PIXELS, NUDGE_SHARE = 1.0, 0.004
+NUDGE_PIXELS, NUDGE_SHARE = 1.0, 0.01
 """A drag that is short both in pixels and as a share of the diagonal is fine-tuning, and is left alone."""
 REACH = 25.0
 """How far along the outline a repair may go on each side, in lengths of the drag."""
-AGREEING_DIAGONAL, AGREEING_DRAG = 0.006, 0.08
+AGREEING_DIAGONAL, AGREEING_DRAG = 0.003, 0.04
 """A side is right if it is off the boundary by less than these shares of the diagonal and the drag, added up."""
 BEND = 4.0
 """A boundary that misses a vertex is drawn aside to it, over this many times the miss."""

@@ -8,6 +8,7 @@ from polysnap.frame import Frame
 from polysnap.geometry.crops import Crop
 from polysnap.geometry.outlines import polygon_to_mask
 from polysnap.geometry.rings import is_simple
+from polysnap.geometry.splicing import is_nudge
 from polysnap.nn import runtime
 from polysnap.nn.weights_file import read_header, read_into
 from polysnap.options import DEFAULTS, Options
@@ -15,7 +16,6 @@ from polysnap.paper.decoding import Pen, encode_crop
 from polysnap.paper.grid import crop_around, quantised
 from polysnap.paper.networks import RECIPE, ObjectFeatures, PaperNetworks
 from polysnap.paper.repair import repaired
-from polysnap.polygon_rnn.repair import is_nudge
 from polysnap.prompts import Box, Drag, Prompt
 from polysnap.shapes import Mask, Points, Polygon, as_ring
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from polysnap.geometry.crops import Crop
 from polysnap.geometry.rings import is_simple, signed_area
+from polysnap.geometry.splicing import undragged
 from polysnap.paper.decoding import Pen
 from polysnap.paper.grid import END, MAX_STEPS, chessboard, to_cells, to_unit
-from polysnap.polygon_rnn.repair import undragged
 from polysnap.prompts import Drag
 from polysnap.shapes import Points
 

@@ -13,21 +13,22 @@ RENAMED = {
     "from_spread_hints": "from_spread_prompt",
     "opinion_weights": "score_weights",
     "mask_head.": "output_hypernetworks_mlps.0.",
-    "sight_gates": "image_gates",
 }
+NEW_PARTS = ("adapters.", "rnn.", ".ranking.", ".edge_head.")
 UNTRAINED_RANK = -4.0
 """The further hypotheses are SAM's own, and come after the trained one."""
 
 
 def migrated(stored: dict[str, Tensor], untrained: dict[str, Tensor]) -> dict[str, Tensor]:
     """`untrained` is the state of new networks, which supplies the layers that format 1 lacks."""
-    state = {name: value for name, value in untrained.items() if ".ranking." in name or ".edge_head." in name}
+    state = {name: value for name, value in untrained.items() if any(part in name for part in NEW_PARTS)}
     sam_heads = under("mask_decoder.output_hypernetworks_mlps.", SAM.load())
     state |= {f"mask_network.decoder.output_hypernetworks_mlps.{name}": value for name, value in sam_heads.items()}
     for name, value in stored.items():
         for old, new in RENAMED.items():
             name = name.replace(old, new)
-        state[name] = value.float()
+        if name.startswith("mask_network."):  # The rest chose vertices on the mask's outline, as the solver now does.
+            state[name] = value.float()
 
     # The map of neighbours is a new last channel, and comes twice among the spread maps.
     for name, copies in (("mask_network.prompt_fine.weight", 1), ("mask_network.from_spread_prompt.weight", 2)):

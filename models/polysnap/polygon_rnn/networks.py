@@ -11,6 +11,7 @@ from polysnap.nn.runtime import fast_dtype
 from polysnap.nn.weights_file import DEFAULT_RECIPE, default_path, read_header, read_tensors, reading, write_tensors
 from polysnap.polygon_rnn import format_1
 from polysnap.polygon_rnn.rnn import PolygonRnn
+from polysnap.segmenter.adapters import Adapters
 from polysnap.segmenter.image_encoder import InputSize
 from polysnap.segmenter.mask_decoder import MaskDecoder
 from polysnap.segmenter.mask_network import MaskNetwork
@@ -19,6 +20,7 @@ from polysnap.segmenter.mask_network import MaskNetwork
 class Networks(nn.Module):
     def __init__(self, decoder: MaskDecoder, size: InputSize) -> None:
         super().__init__()
+        self.adapters = Adapters()
         self.mask_network = MaskNetwork(decoder, size)
         self.rnn = PolygonRnn()
 

@@ -6,6 +6,7 @@ from polysnap.frame import Frame
 from polysnap.geometry.borders import mask_beside, polygons_beside, true_neighbours
 from polysnap.geometry.crops import Crop
 from polysnap.geometry.rings import is_simple
+from polysnap.geometry.splicing import is_nudge
 from polysnap.options import DEFAULTS, Options
 from polysnap.polygon_rnn import repair
 from polysnap.polygon_rnn.decoding import Decoder
@@ -23,7 +24,8 @@ class PolygonRnnProvider:
 
     def __init__(self, networks: Networks, depth: DepthFusion | None = None) -> None:
         self.networks = networks
-        self.model = CropModel(shared_encoder(next(networks.parameters()).device), networks.mask_network)
+        encoder = shared_encoder(next(networks.parameters()).device, networks.adapters)
+        self.model = CropModel(encoder, networks.mask_network)
         self.predictor = MaskPredictor(self.model, depth)
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
@@ -39,12 +41,14 @@ class PolygonRnnProvider:
 
     def mask(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> Mask | None:
         prompt = replace(prompt, neighbours=true_neighbours(prompt))
-        prediction = self.predictor.predict(frame, prompt, options)
+        prediction = self.predictor.predict(
+            frame, prompt, options, lambda found: self.decoder(frame, found, options).sharpened()
+        )
         mask = prediction.mask() if prediction else None
         return mask_beside(mask, prompt.neighbours, frame.size) if mask else None
 
     def repair(self, frame: Frame, drag: Drag, options: Options = DEFAULTS) -> Polygon:
-        if repair.is_nudge(drag) and is_simple(drag.points):
+        if is_nudge(drag) and is_simple(drag.points):
             return drag.unrepaired()
         crop = Crop.around(np.vstack([drag.points, drag.origin]), frame.size)
         prediction = self.model.predict(frame, crop, repair.drag_prompt(drag, crop), drag.hypothesis)
@@ -52,4 +56,4 @@ class PolygonRnnProvider:
         return Polygon(repair.repaired(drag, self.decoder(frame, prediction, options)), prediction.score)
 
     def decoder(self, frame: Frame, prediction: MaskPrediction, options: Options) -> Decoder:
-        return Decoder(self.networks.rnn, self.model.features(frame, prediction.crop), prediction, options.detail)
+        return Decoder(self.networks.rnn, frame, prediction, options.detail)

@@ -1,79 +1,65 @@
-"""Polygon-RNN's networks: skip features, the boundary and first-vertex heads, and the two-layer ConvLSTM."""
-
-from typing import NamedTuple
+"""Polygon-RNN: walks along a ribbon in both directions, and says at each step where across it the edge runs."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polysnap.nn.layers import conv_relu
-from polysnap.segmenter.image_encoder import Features
+from polysnap.nn.layers import channels_first, channels_last, doubled, zero_conv
+from polysnap.polygon_rnn.ribbon import COLUMNS, CUES, OFFSETS
 
-CELLS = 28
-"""Across the output grid, which spans the object's box and some context."""
-END = CELLS * CELLS
-"""The end token's place after the cells."""
-CHANNELS = 16
-STEP_MAPS = 8
-"""What changes from step to step: see `Walk.maps`."""
+FINE, MIDDLE, COARSE, MEMORY = 16, 32, 48, 96
 
 
-class ObjectFeatures(NamedTuple):
-    """What is computed once for an object. `boundary` and `vertices` are logits of shape (batch, CELLS * CELLS)."""
-
-    gates: Tensor
-    boundary: Tensor
-    vertices: Tensor
-
-
-State = tuple[Tensor, Tensor, Tensor, Tensor]
-"""The hidden and cell states of the first layer, then of the second."""
-
-
-def _lstm(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    input_gate, forget_gate, output_gate, _ = gates.sigmoid().chunk(4, dim=1)
-    cell = forget_gate * cell + input_gate * gates[:, -CHANNELS:].tanh()
-    return output_gate * cell.tanh(), cell
+def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    """With a stride of 2 the kernel is even, so that cells stay centred on those that they stand for."""
+    conv = nn.Conv2d(inputs, outputs, 2 + stride, stride, padding=1)
+    nn.init.kaiming_normal_(conv.weight, nonlinearity="relu")
+    return nn.Sequential(conv, nn.ReLU(inplace=True))
 
 
 class PolygonRnn(nn.Module):
+    """Untrained, it keeps to the ribbon's middle, which is the mask's own outline."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.skips = nn.ModuleList(nn.Conv2d(channels, 8, 1) for channels in (32, 64, 256))
-        self.fuse = nn.Sequential(conv_relu(3 * 8 + 2 * 16, 32), conv_relu(32, 32), conv_relu(32, 32, dilation=2))
-        self.boundary_head = nn.Conv2d(32, 1, 3, padding=1)
-        self.vertex_head = nn.Conv2d(32 + 1, 1, 3, padding=1)
-        self.image_gates = nn.Conv2d(32, 4 * CHANNELS, 3, padding=1)
-        self.layer1 = nn.Conv2d(STEP_MAPS + CHANNELS, 4 * CHANNELS, 3, padding=1, bias=False)
-        self.layer2 = nn.Conv2d(2 * CHANNELS, 4 * CHANNELS, 3, padding=1)
-        self.output = nn.Conv2d(CHANNELS, 2, 1)
+        self.fine = nn.Sequential(_conv(CUES, FINE), _conv(FINE, FINE))
+        self.middle = nn.Sequential(_conv(FINE, MIDDLE, 2), _conv(MIDDLE, MIDDLE))
+        self.coarse = nn.Sequential(_conv(MIDDLE, COARSE, 2), _conv(COARSE, COARSE))
+        self.into_steps = nn.Sequential(nn.Linear(COARSE * COLUMNS // 4, MEMORY), nn.LayerNorm(MEMORY))
+        self.lstm = nn.LSTM(MEMORY, MEMORY, batch_first=True, bidirectional=True)
+        self.from_steps = nn.Linear(2 * MEMORY, COARSE * COLUMNS // 4)
+        self.to_middle = _conv(COARSE, MIDDLE)
+        self.to_fine = nn.Sequential(_conv(MIDDLE, MIDDLE), nn.Conv2d(MIDDLE, FINE, 1))
+        self.head = nn.Sequential(_conv(FINE, FINE), zero_conv(FINE, 1))
+        self.prior = nn.Parameter(-torch.from_numpy(OFFSETS).abs().float() / 2)
 
-    def object_features(self, features: Features, logits: Tensor, windows: Tensor) -> ObjectFeatures:
-        """`logits` is the mask's (batch, GRID, GRID). `windows` (batch, 2, 3) maps the grid into the crop."""
+    def forward(self, cues: Tensor) -> Tensor:
+        """From (batch, rows, COLUMNS, CUES) to the logits of the edge's column, (batch, rows, COLUMNS)."""
+        # Against the ribbon's own contrast, so that a faint edge looks like a strong one.
+        colours = cues[..., :3] - cues[..., :3].mean((1, 2), keepdim=True)
+        colours = colours / (colours.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.1)
+        fine = self.fine(channels_first(torch.cat([colours, cues[..., 3:]], -1)))
+        middle = self.middle(fine)
+        coarse = channels_last(self.coarse(middle))
+        steps = self.into_steps(coarse.flatten(2)).float()
+        with torch.autocast(cues.device.type, enabled=False):
+            remembered, _ = self.lstm(steps)
+        coarse = channels_first(coarse + self.from_steps(remembered).view_as(coarse))
+        fine = fine + doubled(self.to_fine(middle + doubled(self.to_middle(coarse))))
+        logits: Tensor = 4 * self.head(fine)[:, 0].float() + self.prior
+        return logits
 
-        def on_grid(maps: Tensor, oversampling: int = 1) -> Tensor:
-            side = CELLS * oversampling
-            places = F.affine_grid(windows, [len(windows), 1, side, side], align_corners=False)
-            return F.grid_sample(maps.float(), places, align_corners=False)
 
-        skips = [on_grid(skip(level)).relu() for skip, level in zip(self.skips, features[:3], strict=True)]
-        fine_logits = on_grid(logits[:, None] + 8, 4) - 8  # Beyond the crop is background.
-        mask = F.pixel_unshuffle(torch.cat([(4 * fine_logits).tanh(), (-fine_logits.abs()).exp()], dim=1), 4)
-        fused = self.fuse(torch.cat([*skips, mask], dim=1).contiguous(memory_format=torch.channels_last))
-        boundary = self.boundary_head(fused)
-        vertices = self.vertex_head(torch.cat([fused, boundary.sigmoid()], dim=1))
-        return ObjectFeatures(self.image_gates(fused), boundary.flatten(1).float(), vertices.flatten(1).float())
+def quantile(logits: Tensor, share: float) -> Tensor:
+    """The offset with this share of the edge's probability inside it. Each column's is spread evenly over it."""
+    chances = logits.softmax(-1)
+    return ((share - chances.cumsum(-1) + chances) / (chances + 1e-9)).clamp(0, 1).sum(-1) - COLUMNS / 2
 
-    @staticmethod
-    def start(image_gates: Tensor) -> State:
-        zeros = torch.zeros_like(image_gates[:, :CHANNELS], memory_format=torch.channels_last)
-        return zeros, zeros, zeros, zeros
 
-    def step(self, image_gates: Tensor, maps: Tensor, state: State) -> tuple[Tensor, State]:
-        """Logits (batch, END + 1) for the next vertex's cell and the end token."""
-        hidden1, cell1, hidden2, cell2 = state
-        hidden1, cell1 = _lstm(image_gates + self.layer1(torch.cat([maps.to(hidden1.dtype), hidden1], dim=1)), cell1)
-        hidden2, cell2 = _lstm(self.layer2(torch.cat([hidden1, hidden2], dim=1)), cell2)
-        # The hidden state lies between -1 and 1, too narrow for a confident softmax over 785 choices.
-        cells, ending = (8 * self.output(hidden2).float()).flatten(2).unbind(1)
-        return torch.cat([cells, ending.amax(1, keepdim=True)], dim=1), (hidden1, cell1, hidden2, cell2)
+def edge_loss(logits: Tensor, offsets: Tensor) -> Tensor:
+    """`offsets` is NaN in rows that have no edge."""
+    wanted = (1 - (logits.new_tensor(OFFSETS) - offsets.nan_to_num()[..., None]).abs()).relu()
+    entropy = -(wanted * F.log_softmax(logits, -1)).sum(-1)
+    # The ranked probability score, which unlike the entropy cares how far off a guess is.
+    ranked = (logits.softmax(-1) - wanted).cumsum(-1).square().sum(-1)
+    return ((entropy / 2 + ranked) * ~offsets.isnan()).mean()

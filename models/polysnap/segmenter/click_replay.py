@@ -5,8 +5,7 @@ from functools import partial
 
 from polysnap.cache import BoundedCache
 from polysnap.prompts import Click
-from polysnap.segmenter.corrections import Correction
-from polysnap.segmenter.prediction import MaskPrediction
+from polysnap.segmenter.prediction import ExactPrediction, MaskPrediction
 
 Step = Callable[[tuple[Click, ...], MaskPrediction | None], MaskPrediction]
 """From the clicks so far, and the answer before the last of them, to the next answer."""
@@ -15,7 +14,7 @@ CACHE_BYTES = 64 << 20
 
 
 def _size_of(prediction: MaskPrediction) -> int:
-    exact = prediction.exact if isinstance(prediction, Correction) else None
+    exact = prediction.exact if isinstance(prediction, ExactPrediction) else None
     return 3 * prediction.logits.nbytes + (exact.pixels.nbytes if exact else 0)
 
 

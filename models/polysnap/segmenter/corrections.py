@@ -1,7 +1,6 @@
 """A click only corrects: it adds, an Alt-click takes away, and what may have been drawn by hand stays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,7 +9,7 @@ from polysnap.geometry.crops import Crop, cells_at
 from polysnap.geometry.specks import Pixels, specks
 from polysnap.geometry.warping import extent, pixels_in, warped
 from polysnap.prompts import Click
-from polysnap.segmenter.prediction import Logits, MaskPrediction
+from polysnap.segmenter.prediction import ExactPrediction, Logits, MaskPrediction
 from polysnap.segmenter.prompt_encoder import shape_coverage, spots
 from polysnap.shapes import Mask, Shape
 
@@ -20,24 +19,24 @@ SEAM = 2
 """Cells. A change runs on this far, so that no sliver of the old edge is left."""
 
 
-@dataclass(frozen=True, eq=False)
-class Correction(MaskPrediction):
-    """The logits are resampled whenever the crop changes. `exact` is not, so untouched pixels stay as they were."""
-
-    exact: Mask | None = None
-
-    def mask(self) -> Mask | None:
-        return self.exact
-
-
-def corrected(previous: MaskPrediction | Shape, proposed: MaskPrediction, clicks: Sequence[Click]) -> Correction:
+def corrected(previous: MaskPrediction | Shape, proposed: MaskPrediction, clicks: Sequence[Click]) -> ExactPrediction:
     """Applies the newest click, and those before it that `previous` does not obey yet."""
+    logits, zones = corrected_logits(previous, proposed, clicks)
+    exact = _exact(
+        previous.mask() if isinstance(previous, MaskPrediction) else previous, proposed, logits, zones, clicks
+    )
+    return ExactPrediction(proposed.crop, proposed.prompt, logits, proposed.score, exact)
+
+
+def corrected_logits(
+    previous: MaskPrediction | Shape, proposed: MaskPrediction, clicks: Sequence[Click]
+) -> tuple[Logits, list[tuple[Pixels, bool]]]:
+    """With the zone of each click that was applied, and whether it adds."""
     crop = proposed.crop
-    shape: Shape | None
     if isinstance(previous, MaskPrediction):
-        logits, shape, clicks = previous.logits_in(crop), previous.mask(), clicks[-1:]
+        logits, clicks = previous.logits_in(crop), clicks[-1:]
     else:
-        logits, shape = 8 * shape_coverage(previous, crop) - 4, previous
+        logits = 8 * shape_coverage(previous, crop) - 4
     zones = []
     for click in clicks:
         spot, sign = crop.to_unit(np.array([click.x, click.y])), 1 if click.positive else -1
@@ -48,8 +47,7 @@ def corrected(previous: MaskPrediction | Shape, proposed: MaskPrediction, clicks
             zone = np.ones_like(changed) if is_own else _zone(changed, spots(spot[None], REACH) > 1)
             logits = np.where(zone, sign * np.maximum(sign * logits, sign * proposed.logits), logits)
             zones.append((zone, click.positive))
-    exact = _exact(shape, proposed, logits, zones, clicks)
-    return Correction(crop, proposed.prompt, logits, proposed.score, exact)
+    return logits, zones
 
 
 def _zone(changed: Pixels, near_click: Pixels) -> Pixels:
@@ -69,11 +67,14 @@ def _exact(
     clicks: Sequence[Click],
 ) -> Mask | None:
     crop, cells = proposed.crop, extent(Mask(logits > 0))
-    corners = np.vstack([extent(previous), proposed.to_pixels(cells - 1), proposed.to_pixels(cells + 1)])
+    offered = proposed.mask()
+    corners = np.vstack(
+        [extent(previous), extent(offered), proposed.to_pixels(cells - 1), proposed.to_pixels(cells + 1)]
+    )
     if not len(corners):
         return None
     window = Crop.spanning(corners.clip(*crop.corners))
-    wanted = warped(proposed.logits, crop, window, None) > 0
+    wanted = pixels_in(offered, window) if offered else np.zeros((window.height, window.width), np.bool_)
     before = pixels = np.zeros_like(wanted) if previous is None else pixels_in(previous, window)
     for zone, adds in zones:
         inside = warped(zone.view(np.uint8), crop, window, None).view(np.bool_)

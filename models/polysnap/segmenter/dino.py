@@ -61,8 +61,10 @@ class Dino(nn.Module):
         return (channels_last(positions).flatten(1, 2) + self._patch_bias).to(self.patches)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """From (1, 3, across * PATCH_SIDE, the same) to (1, WIDTH, across, across)."""
+        """From (batch, 3, across * PATCH_SIDE, the same) to (batch, WIDTH, across, across)."""
         across = pixels.shape[-1] // PATCH_SIDE
         patches = F.linear(channels_last(F.pixel_unshuffle(pixels, PATCH_SIDE)).flatten(1, 2), self.patches)
-        tokens = self.blocks(torch.cat([self.summary, patches + self._positions(across)], dim=1))
+        tokens = self.blocks(
+            torch.cat([self.summary.expand(len(pixels), -1, -1), patches + self._positions(across)], dim=1)
+        )
         return channels_first(self.norm(tokens[:, 1:]).unflatten(1, (across, across)))

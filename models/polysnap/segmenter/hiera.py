@@ -1,4 +1,4 @@
-"""SAM 2.1 tiny's image encoder (Hiera), frozen, at crop size.
+"""SAM 2.1 tiny's image encoder (Hiera), at crop size.
 
 It is written out here because a crop allows what the general version cannot: windows that need no padding,
 a position embedding made once for each size, and a neck folded into one projection a level.
@@ -71,12 +71,16 @@ class _Block(nn.Module):
         return output
 
 
+def empty_blocks() -> nn.ModuleList:
+    with torch.device("meta"):
+        return nn.ModuleList(map(_Block, (WIDTHS[0], *WIDTHS), WIDTHS))
+
+
 class Hiera(nn.Module):
     def __init__(self, sam: dict[str, Tensor]) -> None:
         super().__init__()
         backbone = under("vision_encoder.backbone.", sam)
-        with torch.device("meta"):
-            self.blocks = nn.ModuleList(map(_Block, (WIDTHS[0], *WIDTHS), WIDTHS))
+        self.blocks = empty_blocks().requires_grad_(False)
         self.blocks.load_state_dict(under("blocks.", backbone), assign=True)
         self.patches = frozen(backbone["patch_embed.projection.weight"])
         self._embeddings = [backbone[name] for name in ("pos_embed", "pos_embed_window", "patch_embed.projection.bias")]

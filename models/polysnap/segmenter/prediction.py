@@ -39,3 +39,13 @@ class MaskPrediction:
         window = Crop.spanning(self.to_pixels((corners + [[-1], [1]]).clip(0, GRID)))  # noqa: RUF005
         pixels = warped(self.logits, self.crop, window, None) > 0
         return Mask(pixels, window.left, window.top, self.score) if pixels.any() else None
+
+
+@dataclass(frozen=True, eq=False)
+class ExactPrediction(MaskPrediction):
+    """The logits are resampled whenever the crop changes. `exact` is not, so untouched pixels stay as they were."""
+
+    exact: Mask | None = None
+
+    def mask(self) -> Mask | None:
+        return self.exact

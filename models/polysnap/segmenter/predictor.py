@@ -1,6 +1,7 @@
 """From a prompt in pixels to the mask logits of a crop that suits its object."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
@@ -16,13 +17,16 @@ from polysnap.segmenter import crop_choice
 from polysnap.segmenter.augmentation import augmented
 from polysnap.segmenter.click_replay import ClickReplay
 from polysnap.segmenter.clicks import obeying_clicks
-from polysnap.segmenter.corrections import corrected
+from polysnap.segmenter.corrections import corrected, corrected_logits
 from polysnap.segmenter.inference import CropModel
 from polysnap.segmenter.prediction import Logits, MaskPrediction
 from polysnap.segmenter.prompt_encoder import Coverage, CropPrompt, mask_coverage, shape_coverage
 from polysnap.shapes import Points, Polygon, Shape
 
 MAX_ZOOMS = 3
+
+Sharpen = Callable[[MaskPrediction], MaskPrediction]
+"""Gives a prediction a finer mask than its logits do."""
 
 
 class DepthFusion(Protocol):
@@ -38,21 +42,24 @@ class MaskPredictor:
     def __init__(self, model: CropModel, depth: DepthFusion | None = None) -> None:
         self.model, self.depth, self._replay = model, depth, ClickReplay()
 
-    def predict(self, frame: Frame, prompt: Prompt, options: Options) -> MaskPrediction | None:
+    def predict(
+        self, frame: Frame, prompt: Prompt, options: Options, sharpen: Sharpen | None = None
+    ) -> MaskPrediction | None:
         """None if the prompt points at nothing."""
         if prompt.box is not None and not np.ptp(prompt.box.corners.clip(0, frame.size), axis=0).all():
             return None
         if prompt.clicks and len(extent(prompt.previous)):
-            return self._answer(frame, prompt, prompt.previous, options)
+            return self._answer(frame, prompt, prompt.previous, options, sharpen)
         positive = [click.positive for click in prompt.clicks]
         if prompt.box is None and not any(positive):
             return None
 
         def step(clicks: tuple[Click, ...], previous: MaskPrediction | None, hypothesis: int = 0) -> MaskPrediction:
-            return self._answer(frame, replace(prompt, clicks=clicks, hypothesis=hypothesis), previous, options)
+            asked = replace(prompt, clicks=clicks, hypothesis=hypothesis)
+            return self._answer(frame, asked, previous, options, sharpen)
 
         first = 0 if prompt.box else 1 + positive.index(True)
-        key = frame.key, prompt.box, options, tuple(map(_digest, prompt.neighbours))
+        key = frame.key, prompt.box, options, sharpen is None, tuple(map(_digest, prompt.neighbours))
         if not prompt.hypothesis:
             return self._replay.answer(key, prompt.clicks, first, step)
         return step(prompt.clicks, self._replay.before(key, prompt.clicks, first, step), prompt.hypothesis)
@@ -66,6 +73,18 @@ class MaskPredictor:
         return obeying_clicks(replace(prediction, logits=logits))
 
     def _answer(
+        self,
+        frame: Frame,
+        prompt: Prompt,
+        previous: MaskPrediction | Shape | None,
+        options: Options,
+        sharpen: Sharpen | None,
+    ) -> MaskPrediction:
+        found = self._zoomed(frame, prompt, previous, options)
+        found = sharpen(found) if sharpen else found
+        return found if previous is None else corrected(previous, found, prompt.clicks)
+
+    def _zoomed(
         self, frame: Frame, prompt: Prompt, previous: MaskPrediction | Shape | None, options: Options
     ) -> MaskPrediction:
         """Zooms in or out until the crop suits the object."""
@@ -83,19 +102,21 @@ class MaskPredictor:
                 found = self.model.predict(frame, crop, in_crop, prompt.hypothesis)
             if not prompt.clicks and not prompt.hypothesis:
                 found = augmented(self.model, frame, found)
-            answer = found = self.settled(frame, found, options)
-            if previous is not None:
-                answer = corrected(previous, found, prompt.clicks)
-            spanned = np.vstack([marked, answer.extent()])
-            if prompt.box or not len(spanned):
-                return answer
+            found = self.settled(frame, found, options)
+            if prompt.box:
+                return found
+            logits = found.logits if previous is None else corrected_logits(previous, found, prompt.clicks)[0]
+            spanned = np.vstack([marked, replace(found, logits=logits).extent()])
+            if not len(spanned):
+                return found
             if crop_choice.holds(crop, spanned, frame.size):
                 # A correction that leaves a small object gets its closer crop with the next click.
                 if previous is not None or crop_choice.suits(crop, spanned, frame.size):
-                    return answer
-                whole = answer
+                    return found
+                whole = found
             crop = crop_choice.zoomed(crop, np.vstack([spanned, _extent(previous)]), frame.size)
-        return whole or answer  # Never one that the crop cuts off, if there was another.
+        assert found is not None
+        return whole or found  # Never one that the crop cuts off, if there was another.
 
     def _first_crop(
         self, frame: Frame, prompt: Prompt, marked: Points, previous: MaskPrediction | Shape | None, options: Options

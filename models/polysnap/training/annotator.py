@@ -11,6 +11,7 @@ from polysnap.geometry.outlines import mask_to_polygons, rasterise
 from polysnap.geometry.rings import diagonal, distances_to_sides, pairwise_distances
 from polysnap.prompts import Box
 from polysnap.shapes import Mask, Points
+from polysnap.training.augment import displaced
 
 Pixels = NDArray[np.bool_]
 CAREFUL, CARELESS = 0.055, 0.25
@@ -124,10 +125,7 @@ def spoiled(truth: Pixels, random: Generator) -> Pixels:
 def redrawn(levels: NDArray[np.uint8], random: Generator) -> NDArray[np.uint8]:
     """The mask as another person might outline it: smoothly off by about a hundredth of its size."""
     knots = int(random.integers(5, 12))
-    shifts = random.standard_normal((knots, knots, 2), np.float32) * random.uniform(0.003, 0.014) * len(levels)
-    places = np.moveaxis(np.indices(levels.shape, np.float32)[::-1], 0, -1)
-    x, y = np.moveaxis(places + cv2.resize(shifts, levels.shape[::-1], interpolation=cv2.INTER_CUBIC), -1, 0)
-    moved = np.asarray(cv2.remap(levels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.uint8)
+    moved = displaced(levels, random.standard_normal((knots, knots, 2)) * random.uniform(0.003, 0.014) * len(levels))
     return moved if (moved > 127).any() else levels
 
 

@@ -1,6 +1,7 @@
 """Random changes to a photo and its mask."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -37,9 +38,13 @@ class Motion:
         matrix = self.matrix - np.array([[0, 0, window.left], [0, 0, window.top]])
         return np.asarray(cv2.warpAffine(image, matrix, (window.width, window.height)), np.uint8)
 
-    def cut(self, image: Image, crop: Crop, side: int) -> Image:
-        """As `crop.cut` of the moved picture, without moving all of it."""
-        return Crop(0, 0, crop.width, crop.height).cut(self.applied(image, crop), side)
+
+def displaced(values: NDArray[Any], shifts: NDArray[np.float64]) -> NDArray[Any]:
+    """Warped smoothly, by a coarse grid of shifts (rows, columns, 2)."""
+    places = np.moveaxis(np.indices(values.shape, np.float32)[::-1], 0, -1)
+    field = cv2.resize(shifts.astype(np.float32), values.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    x, y = np.moveaxis(places + field, -1, 0)
+    return cv2.remap(values, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def recoloured(rgb: Image, random: Generator) -> Image:

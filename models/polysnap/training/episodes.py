@@ -14,9 +14,9 @@ from polysnap.training import annotator
 from polysnap.training.annotator import Pixels
 from polysnap.training.examples import Example
 
-GOOD_ENOUGH = 0.96
-CLICK_SHARE, SPOILED_SHARE, NEIGHBOURS_SHARE = 0.22, 0.05, 0.3
-REDRAWN_SHARE = 0.35
+GOOD_ENOUGH = 0.975
+CLICK_SHARE, SPOILED_SHARE, NEIGHBOURS_SHARE = 0.22, 0.07, 0.3
+REDRAWN_SHARE = 0.25
 """How often drags aim at an outline that the picture alone does not give away, so that only the pins tell."""
 
 
@@ -61,11 +61,14 @@ def next_round(last: Round, answer: Pixels, random: Generator) -> Round | None:
         answer = answer | last.shown if last.adds else answer & last.shown
     if iou(answer, last.example.mask) > GOOD_ENOUGH:
         return None
-    drag_chance, click_chance = {"box": (0.25, 0.06), "drag": (0.5, 0), "click": (0, 0.62)}[last.kind]
+    drag_chance, click_chance = {"box": (0.36, 0.06), "drag": (0.55, 0), "click": (0, 0.62)}[last.kind]
     draw = random.random()
     if draw < drag_chance:
         if last.kind == "box" and random.random() < REDRAWN_SHARE:
-            last = replace(last, example=replace(last.example, truth=annotator.redrawn(last.example.truth, random)))
+            last = replace(
+                last,
+                example=replace(last.example, truth=annotator.redrawn(last.example.truth, random), native_truth=None),
+            )
         return drag_round(last, answer, random)
     # Clicks go on for as long as the mask is far off, as when a whole person was taken for a head.
     is_far_off = last.kind == "click" and iou(answer, last.example.mask) < 0.6 and random.random() < 0.6

@@ -11,16 +11,15 @@ from polysnap.datasets import Instance
 from polysnap.errors import PolysnapError
 from polysnap.nn import runtime
 from polysnap.polygon_rnn.networks import load_networks
-from polysnap.segmenter.image_encoder import shared_encoder
 from polysnap.training.examples import MIN_TRUTH_PIXELS, DataMix, ExamplePool
 from polysnap.training.loop import take_steps
-from polysnap.training.mask_stage import MaskStage
+from polysnap.training.stage import JointStage
 
 HELD_OUT_SHARE, MOST_HELD_OUT, FEWEST_OBJECTS = 0.2, 60, 5
 LEAST_GAIN = 0.002
 """In IoU. Less is chance, or not worth a new version."""
 PACE = 0.5
-MIX = DataMix(synthetic=0, unions=0, cut_short=0, rounds_per_crop=3)
+MIX = DataMix(synthetic=0, unions=0, cut_short=0, drawn_edges=1, rounds_per_crop=3)
 """So few objects are soon learnt by heart. At twelve rounds a crop, little more than half as many drags are saved."""
 
 
@@ -43,9 +42,9 @@ def fine_tune(instances: Sequence[Instance], base: Path | None, out: Path, minut
     taught, held_out = split_by_image([each for each in instances if each.area >= MIN_TRUTH_PIXELS])
     device, random = runtime.best_device(), np.random.default_rng(seed)
     networks = load_networks(base).placed(device)
-    pool = ExamplePool(taught, shared_encoder(device), networks.mask_network.size, MIX, random)
+    pool = ExamplePool(taught, networks.mask_network.size.side, MIX, random)
     examples = [pool.plain_example(each) for each in held_out[:: 1 + (len(held_out) - 1) // MOST_HELD_OUT]]
-    stage = MaskStage(networks.mask_network, pool, examples, PACE)
+    stage = JointStage(networks, pool, examples, PACE)
     before = stage.box_iou()
     take_steps(stage, stage.optimiser(), 60 * minutes)
     networks.save(out)

@@ -6,17 +6,14 @@ from pathlib import Path
 from polysnap.datasets import Instance
 from polysnap.nn.pretrained import SAM
 from polysnap.polygon_rnn.networks import Networks, load_networks
-from polysnap.segmenter.image_encoder import ImageEncoder, InputSize
+from polysnap.segmenter.image_encoder import InputSize
 from polysnap.segmenter.mask_decoder import MaskDecoder
 from polysnap.training.examples import DataMix, ExamplePool
 from polysnap.training.loop import run_stage
-from polysnap.training.mask_stage import MaskStage
 from polysnap.training.processes import is_leader, joined_run
-from polysnap.training.rnn_stage import RnnStage
 from polysnap.training.sampling import taught_and_held_out
+from polysnap.training.stage import JointStage
 
-RNN_SHARE = 0.03
-"""Of the time. The mask network gets the rest."""
 PACE_FROM_WEIGHTS = 0.7
 
 
@@ -28,11 +25,10 @@ def train(
     weights = folder / "weights.safetensors"
     with joined_run(folder, seed) as (device, random):
         networks = load_networks(start) if start else Networks(MaskDecoder.from_sam(SAM.load()), InputSize())
-        pool = ExamplePool(taught, ImageEncoder(device), networks.placed(device).mask_network.size, DataMix(), random)
+        pool = ExamplePool(taught, networks.placed(device).mask_network.size.side, DataMix(), random)
         examples = [pool.plain_example(each) for each in held_out if is_leader()]
-        masks = MaskStage(networks.mask_network, pool, examples, PACE_FROM_WEIGHTS if start else 1)
-        run_stage(masks, (1 - RNN_SHARE) * minutes, folder)
-        run_stage(RnnStage(networks, pool, examples), RNN_SHARE * minutes, folder)
+        stage = JointStage(networks, pool, examples, PACE_FROM_WEIGHTS if start else 1, adapts=device.type == "cuda")
+        run_stage(stage, minutes, folder)
         if is_leader():
             networks.save(weights)
     return weights

@@ -11,6 +11,7 @@ from polysnap.errors import PolysnapError
 
 MIN_AREA, FULL_WEIGHT_AREA = 120, 500
 """Pixels. The smaller an object, the more of its outline is labelling noise."""
+PRECISE_WEIGHT, UNCORRECTED_WEIGHT = 1.5, 0.25
 VALIDATION_AREA, VALIDATION_COUNT = 400, 120
 
 
@@ -24,8 +25,11 @@ def taught_and_held_out(instances: Sequence[Instance]) -> tuple[list[Instance], 
 
 
 def sampling_weights(instances: Sequence[Instance]) -> NDArray[np.float64]:
-    """Damps crowded images and tiny objects."""
-    crowds = Counter(instance.image for instance in instances)
-    weights = np.array([crowds[i.image] ** -0.5 * min(1, i.area / FULL_WEIGHT_AREA) for i in instances])
+    """Damps crowded images, tiny objects and a model's labels, and favours precise masks."""
+    crowds = Counter((i.image, i.is_uncorrected) for i in instances)
+    weights = np.array(
+        [crowds[i.image, i.is_uncorrected] ** -0.5 * min(1, i.area / FULL_WEIGHT_AREA) for i in instances]
+    )
+    weights *= [UNCORRECTED_WEIGHT if i.is_uncorrected else PRECISE_WEIGHT if i.is_precise else 1 for i in instances]
     weights /= weights.sum()
     return weights

@@ -1,7 +1,7 @@
 """A picture with the masks of one object and of those around it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -24,6 +24,7 @@ class Scene:
     target: Image
     others: list[Image]
     is_precise: bool
+    is_uncorrected: bool = False
 
     @property
     def nbytes(self) -> int:
@@ -45,7 +46,7 @@ def photographed(instance: Instance, on_image: Sequence[Instance] = ()) -> Scene
         shape = layers[1][window].shape
         size = np.ceil(np.multiply(shape[::-1], min(1, LARGEST_SIDE / max(shape)))).astype(int).tolist()
         layers = [np.asarray(cv2.resize(each[window], size, interpolation=cv2.INTER_AREA), np.uint8) for each in layers]
-    return Scene(layers[0], layers[1], layers[2:], is_precise=not instance.rings)
+    return Scene(layers[0], layers[1], layers[2:], instance.is_precise, instance.is_uncorrected)
 
 
 def union(scene: Scene, random: Generator) -> Scene | None:
@@ -61,7 +62,7 @@ def union(scene: Scene, random: Generator) -> Scene | None:
         return None
     if not scene.is_precise:  # Drawn neighbours leave a crack between them.
         joined = np.asarray(cv2.morphologyEx(joined, cv2.MORPH_CLOSE, kernel[:3, :3]), np.uint8)
-    return Scene(scene.rgb, joined, [scene.target, *scene.others], scene.is_precise)
+    return replace(scene, target=joined, others=[scene.target, *scene.others])
 
 
 def cut_short(scene: Scene, random: Generator) -> Scene:
@@ -70,7 +71,7 @@ def cut_short(scene: Scene, random: Generator) -> Scene:
     cut, axis = scene.target.copy(), int(width > height)
     line = round((y, x)[axis] + random.uniform(0.3, 0.7) * max(width, height))
     np.moveaxis(cut, axis, 0)[np.s_[line:] if random.random() < 0.5 else np.s_[:line]] = 0
-    return Scene(scene.rgb, cut, scene.others, scene.is_precise)
+    return replace(scene, target=cut)
 
 
 def _box_area(levels: Image) -> int:

@@ -11,8 +11,11 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from skimage import data
 
-from support.plugin import answered, message, open_with_plugin, outline, select_at, wait_for_paint
+from ls_backend.demo.projects import sample
+from support.plugin import answered, hint, message, open_with_plugin, outline, select_at, wait_for_paint
+from support.wire import encoded
 
 pytest_plugins = ["conftest", "browser.conftest"]
 
@@ -25,7 +28,8 @@ WIDTH = 760
 BOX = (27.5, 3), (69.5, 66)
 INSIDE_CUP = (48, 30)
 HANDLE_TIP = (35, 76)
-SPOON = (59.5, 70)
+# In percent of the photo of coins, which is cut to fit the same frame.
+COINS, COINS_HEIGHT = [((5.5, 13), (17.5, 33)), ((34, 43), (46, 64))], 234
 
 # Screenshots do not show the pointer.
 POINTER = """() => {
@@ -44,27 +48,48 @@ POINTER = """() => {
 
 class Camera:
     def __init__(self, editor):
-        self.editor, self.frames, self.pointer = editor, [], (50, 50)
-        editor.page.evaluate(POINTER)
-        photo = editor.page.locator(".konvajs-content").bounding_box()
+        self.editor, self.frames, self.pointer = editor, [], (700, 450)
+        self.view, self.requests = None, set()
+        editor.page.on("request", lambda request: "interactive" in request.url and self.requests.add(request))
+        for ending in ("requestfinished", "requestfailed"):
+            editor.page.on(ending, lambda request: self.requests.discard(request))
+
+    def open(self, project, task):
+        open_with_plugin(self.editor, project, task)
+        self.editor.pick_label("Object")
+        self.editor.page.evaluate(POINTER)
+        photo = self.editor.page.locator(".konvajs-content").bounding_box()
         # With the labels above the photo, the toolbar beside it and the hint below.
         margins = {"x": -10, "y": -54, "width": 62, "height": 100}
-        self.view = {side: photo[side] + margin for side, margin in margins.items()}
+        self.view = self.view or {side: photo[side] + margin for side, margin in margins.items()}
 
     def hold(self, seconds=0):
+        """Waits for the preview, so that the recording is the same on any machine."""
+        wait_for_paint(self.editor)
+        while self.requests:
+            self.editor.page.wait_for_timeout(100)
         wait_for_paint(self.editor)
         self.frames += [self.editor.page.screenshot(clip=self.view)] * max(1, round(seconds * FRAMES_PER_SECOND))
 
     def glide_to(self, point, seconds=0.6):
-        for position in np.linspace(self.pointer, point, round(seconds * FRAMES_PER_SECOND) + 1)[1:]:
-            self.editor.page.mouse.move(*self.editor.on_screen(position))
-            self.hold()
-        self.pointer = point
+        self.glide_on_screen(self.editor.on_screen(point), seconds)
 
-    def drag(self, start, end):
+    def glide_on_screen(self, end, seconds=0.6):
+        for position in np.linspace(self.pointer, end, round(seconds * FRAMES_PER_SECOND) + 1)[1:]:
+            self.editor.page.mouse.move(*position)
+            self.hold()
+        self.pointer = end
+
+    def press_button(self, name):
+        box = hint(self.editor).get_by_role("button", name=name).bounding_box()
+        self.glide_on_screen((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2))
+        self.hold(0.4)
+        self.editor.page.mouse.click(*self.pointer)
+
+    def drag(self, start, end, seconds):
         self.glide_to(start)
         self.editor.page.mouse.down()
-        self.glide_to(end, seconds=0.9)
+        self.glide_to(end, seconds)
         self.hold(0.3)
         with answered(self.editor):
             self.editor.page.mouse.up()
@@ -78,29 +103,32 @@ class Camera:
 
 
 def test_record(editor, new_project, backend):
-    open_with_plugin(editor, new_project(backend))
-    editor.pick_label("Object")
+    coins = "coins.png", encoded(data.coins()[:COINS_HEIGHT])
+    project = new_project(backend, tasks=[{"image": sample("coffee.png")}, {"image": coins}])
     camera = Camera(editor)
 
-    camera.drag(*BOX)
+    camera.open(project, project.tasks[0])
+    camera.drag(*BOX, seconds=1)
     camera.hold(1)
     camera.glide_to(INSIDE_CUP)
     select_at(editor, INSIDE_CUP)
     camera.hold(0.6)
     vertices = np.array(outline(editor))
-    camera.drag(vertices[np.linalg.norm(vertices - HANDLE_TIP, axis=1).argmin()], HANDLE_TIP)
-    camera.hold(1.8)
+    camera.drag(vertices[np.linalg.norm(vertices - HANDLE_TIP, axis=1).argmin()], HANDLE_TIP, seconds=1.5)
+    camera.hold(1.5)
+    assert message(editor).count() == 0
 
-    editor.page.keyboard.press("Escape")
-    editor.pick_label("Object")
-    editor.pick_smart_tool("point")
-    camera.glide_to(SPOON)
+    camera.open(project, project.tasks[1])
+    for box in COINS:
+        camera.drag(*box, seconds=0.4)
+    camera.hold(0.4)
     with answered(editor):
-        editor.click(SPOON)
-    editor.wait_for("Htx.annotationStore.selected.regions.at(-1).imageData")
+        camera.press_button("Find similar")
+    camera.hold(1.5)
+    camera.press_button("Accept")
     camera.hold(2)
 
-    assert message(editor).count() == 0
+    assert message(editor).count() == 0 and len(editor.results("polygon")) > 15
     camera.save(GIF)
     print(f"\nWrote {GIF}, {GIF.stat().st_size // 1000} kB.")
     assert GIF.stat().st_size < MOST_BYTES

@@ -27,7 +27,7 @@ LEANINGS = 0, 1.5, 3, -1.5
 def repaired(similarity: Similarity, drag: Drag, detail: float) -> Points:
     def fit(path: Points) -> Points:
         track = Track(path, diagonal(drag.points), detail)
-        return track.settled(track.cheapest()[0])
+        return track.settled(track.cheapest())
 
     is_long = drag_length(drag) * similarity.scene.view.scale.max() >= LEAST_DRAG
     return spliced(drag, _boundary(similarity, drag) if is_long else None, fit)

@@ -73,11 +73,12 @@ export function showHint(text, imageArea, buttons, slider) {
 }
 
 /** @param {[string, () => unknown]} labelAndListener */
-const button = ([textContent, onclick]) =>
+const button = ([textContent, listener]) =>
   element("button", `${BUTTON_STYLE} padding: 0 8px; border: 0; background: #fff; color: #222;`, {
     type: "button",
     textContent,
-    onclick,
+    // The second half of a double click would hit whichever button has taken this one's place.
+    onclick: (/** @type {MouseEvent} */ event) => event.detail < 2 && void listener(),
     // With the focus, it would take the next Enter or space.
     onmousedown: (/** @type {Event} */ event) => event.preventDefault(),
   });

@@ -14,8 +14,11 @@ from polysnap.similar.likeness import likeness_to
 
 LEAST_OBJECTNESS = 0.08
 MOST_CELLS, MOST_CANDIDATES = 8000, 1000
-SAME_OBJECT, AGREEING = 0.45, 0.6
-"""IoUs with a better box: above the first a box is dropped, and above the second it has a say in the better one."""
+SAME_OBJECT, AGREEING = 0.4, 0.6
+"""IoUs with a better box: above the first a box is dropped, and above the second it has a say in the better one.
+
+The first was chosen on held-out pictures of the training sets.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Search:
     kind: Kind
     features: Features
     coverage: Floats
+    best_objectness: float
+    has_examples: bool
 
 
 class Candidate(NamedTuple):
@@ -42,7 +47,7 @@ def detected(
 ) -> list[Candidate]:
     """The likeliest first. `examples` is their coverage, if they are in this picture."""
     objectness, coverage, reaches = detector.maps(features, likeness_to(kind, features, examples))
-    search, grid = Search(label, kind, features, coverage), features.grid
+    search, grid = Search(label, kind, features, coverage, objectness.max(), examples is not None), features.grid
     order = np.argsort(-objectness, axis=None, kind="stable")[:MOST_CELLS]
     order = order[objectness.ravel()[order] > LEAST_OBJECTNESS]
     boxes, scores = grid.boxes(reaches).reshape(-1, 4)[order], objectness.ravel()[order]

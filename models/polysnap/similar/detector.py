@@ -17,9 +17,10 @@ from polysnap.similar.features import Features
 from polysnap.similar.likeness import CELL_CUES, FINE_CUES, PATCH_CUES, Likeness
 
 SHIPPED = Path(__file__).parent.parent / "weights" / "similar_detector.safetensors"
-WIDTH, CELL_WIDTH, SEMANTIC = 48, 24, 24
+WIDTH, CELL_WIDTH, SEMANTIC = 48, 24, 32
 STEPS = (0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0)
 """To the patches that each is compared with, both ways."""
+MIRRORED_REACHES = [2, 1, 0, 3]
 
 
 class Maps(NamedTuple):
@@ -51,12 +52,16 @@ class Detector(nn.Module):
         self.head = nn.Conv2d(CELL_WIDTH, 6, 3, padding=1)
         self.patch_head = nn.Conv2d(WIDTH, 6, 1)
 
-    def forward(self, vectors: Tensor, patches: Tensor, cells: Tensor, fine: Tensor) -> Maps:
-        """A batch of `Features.patches` and of the three parts of `Likeness`, with their channels last."""
+    def forward(
+        self, vectors: Tensor, patches: Tensor, cells: Tensor, fine: Tensor, kept: Tensor | None = None
+    ) -> Maps:
+        """A batch of `Features.patches` and of the three parts of `Likeness`, with their channels last.
+
+        Training says with `kept` (batch) whose features it may read directly, and not just compare.
+        """
         cells = self.from_cells(channels_first(cells)) + self.from_fine(channels_first(fine))
         semantic = channels_first(self.semantic(8 * vectors))
-        if self.training:  # Often without them, so that it does not come to know only the kinds that it was shown.
-            semantic = semantic * (torch.rand(len(semantic), 1, 1, 1) < 0.6)
+        semantic = semantic if kept is None else semantic * kept[:, None, None, None]
         patches = self.from_patches(channels_first(torch.cat([patches, _differences(vectors)], dim=-1)))
         patches = self.before(patches + self.to_patches(F.gelu(cells)) + self.from_semantic(semantic))
         patches = normed(self.after(patches + doubled(self.coarse(self.down(patches)))))
@@ -65,12 +70,13 @@ class Detector(nn.Module):
         return Maps(outputs[..., 0] - 3, outputs[..., 1], (outputs[..., 2:] + 1).clamp(max=5).exp())
 
     def maps(self, features: Features, likeness: Likeness) -> tuple[Floats, Floats, Floats]:
-        """One picture's `Maps`, with probabilities for logits."""
+        """One picture's `Maps`, with probabilities for logits, and averaged with those of its mirror image."""
+        pairs = zip((features.patches, *likeness), (features.patches[:, ::-1], *likeness.mirrored()), strict=True)
         with torch.inference_mode():
-            found = self(
-                *(torch.from_numpy(np.asarray(each, np.float32))[None] for each in (features.patches, *likeness))
-            )
-        return found.objectness[0].sigmoid().numpy(), found.coverage[0].sigmoid().numpy(), found.reaches[0].numpy()
+            found = self(*(torch.from_numpy(np.array(pair, np.float32)) for pair in pairs))
+        objectness, coverage = (((each[0] + each[1].flip(1)) / 2).numpy() for each in map(torch.sigmoid, found[:2]))
+        reaches = (found.reaches[0] + found.reaches[1].flip(1)[..., MIRRORED_REACHES]) / 2
+        return objectness, coverage, reaches.numpy()
 
 
 def _differences(vectors: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from polysnap.similar.kind import Kind, Transferred, ridge, spread, weighted
 
 PATCH_CUES, CELL_CUES, FINE_CUES = 21, 4, 3
 """The last six of the patches' are the (x, y) of two offsets and of the examples' sides."""
+OFFSETS, SIDES = PATCH_CUES - 6, PATCH_CUES - 2
 MOST_COLOURS = 48
 
 
@@ -24,6 +25,11 @@ class Likeness(NamedTuple):
     patches: Floats
     cells: Floats
     fine: Floats
+
+    def mirrored(self) -> "Likeness":
+        patches, cells, fine = (each[:, ::-1].copy() for each in self)
+        patches[..., OFFSETS:SIDES:2] *= -1
+        return Likeness(patches, cells, fine)
 
 
 def likeness_to(kind: Kind, features: Features, coverage: Floats | None = None) -> Likeness:

@@ -13,15 +13,16 @@ from polysnap.frame import Frame
 from polysnap.geometry import bridges
 from polysnap.geometry.outlines import SIZEABLE_SHARE
 from polysnap.options import Options
+from polysnap.rgbd.arrays import Floats
 from polysnap.shapes import Polygon
-from polysnap.similar.candidates import LEAST_OBJECTNESS, Candidate, box_ious
+from polysnap.similar.candidates import Candidate, box_ious
 from polysnap.similar.features import Pause
 from polysnap.similar.grid import Area
 from polysnap.similar.outlines import OutlinesBoxes, outlined, shared_crops
-from polysnap.similar.scoring import Outlined, scores_of
+from polysnap.similar.scoring import MOST_GAIN, Outlined, scores_of
 
-THRESHOLD = 0.4
-"""A score is the chance of being right. F1 is highest where those over about half of it are kept."""
+THRESHOLD = 0.3
+"""A score is the chance of being right. Chosen for F1 on held-out pictures of the training sets."""
 MOST_OUTLINED = 400
 LIKELY = 0.25
 """An objectness."""
@@ -61,12 +62,14 @@ def suggested(
     nested: Collection[frozenset[str]] = (),
 ) -> Suggestions:
     """None overlaps what is `finished` or repeats what was `refused`. Pairs of labels that are `nested` may overlap."""
-    least = max(LEAST_OBJECTNESS, threshold * 0.4)
-    outlines = list(outlines_of(frame, candidates, provider, options, least, pause, [*finished, *refused]))
-    outlines = [each for each in outlines if not any(_iou(each.area, other) > 0.5 for other in refused)]
+    least = threshold / MOST_GAIN
+    outlines = outlines_of(frame, candidates, provider, options, least, pause, [*finished, *refused])
+    outlines = [each for each in outlines if ious(each.area, refused).max(initial=0) <= 0.5]
     apart = list(without_overlaps(outlines, scores_of(outlines), finished, nested))
     found = [
-        Suggestion(label, Polygon(bridges.ring_of(area), score)) for label, area, score in apart if score >= threshold
+        Suggestion(each.candidate.search.label, Polygon(bridges.ring_of(area), score))
+        for each, area, score in apart
+        if score >= threshold
     ]
     hits, objects = sum(each.polygon.score for each in found), sum(score for *_, score in apart)
     # The added half makes a picture in which nothing is found certain only if nothing came close.
@@ -81,7 +84,7 @@ def outlines_of(
     least: float,
     pause: Pause,
     known: Sequence[Area],
-) -> Iterator[Outlined]:
+) -> list[Outlined]:
     """Of those with this much objectness. Crops are planned for all, so that `least` changes no outline."""
     taken = shapely.bounds(known).reshape(-1, 4)
     fresh = [each for each in candidates if box_ious(each.box, taken).max(initial=0) < SAME_BOX]
@@ -89,13 +92,15 @@ def outlines_of(
     likely = sum(each.objectness > LIKELY for each in fresh)
     crops = shared_crops(np.reshape([each.box for each in fresh], (-1, 4)), likely, frame.size)
     firsts = {crop: index for index, crop in reversed(list(enumerate(crops)))}
+    outlines = []
     # Crop by crop, so that each is still in the encoder's cache.
     for candidate, crop in sorted(zip(fresh, crops, strict=True), key=lambda pair: firsts[pair[1]]):
         if candidate.objectness >= least:
             pause()
             parts = outlined(frame, candidate.box, crop, provider, options)
             if (area := bridges.area_of(part.points for part in parts)).area >= 1:
-                yield Outlined(candidate, area, parts[0].score)
+                outlines.append(Outlined(candidate, area, parts[0].score))
+    return outlines
 
 
 def without_overlaps(
@@ -103,7 +108,7 @@ def without_overlaps(
     scores: Sequence[float],
     finished: Sequence[Area],
     nested: Collection[frozenset[str]] = (),
-) -> Iterator[tuple[str, Area, float]]:
+) -> Iterator[tuple[Outlined, Area, float]]:
     """The likeliest first. Each keeps what no likelier one has taken, so a threshold changes none that it keeps."""
     areas, labels = list(finished), [""] * len(finished)
     for score, each in sorted(zip(scores, outlines, strict=True), key=lambda pair: -pair[0]):
@@ -115,9 +120,9 @@ def without_overlaps(
         if left.area > (1 - MOST_TAKEN) * each.area.area:
             areas.append(left)
             labels.append(label)
-            yield label, left, score
+            yield each, left, score
 
 
-def _iou(one: Area, other: Area) -> float:
-    shared = one.intersection(other).area if one.intersects(other) else 0
-    return float(shared / (one.area + other.area - shared))
+def ious(area: Area, others: Sequence[Area]) -> Floats:
+    shared = shapely.area(shapely.intersection(area, others))
+    return np.asarray(shared / (area.area + shapely.area(others) - shared))

@@ -92,8 +92,8 @@ def drawn(kind: int, number: int = 0) -> Picture:
     """Pictures of one `kind` share their look, as a project's do. Half of the kinds look like micrographs."""
     style, random = np.random.default_rng([1, kind]), np.random.default_rng([2, kind, number])
     is_micrograph = kind % 2 == 0
-    radius = np.exp(style.uniform(np.log(7), np.log(26)) + random.normal(0, 0.2))
-    side = int(np.clip(radius * random.uniform(12, 26), 160, 560))
+    radius = np.exp(style.uniform(np.log(5), np.log(24)) + random.normal(0, 0.2))
+    side = int(np.clip(radius * random.uniform(11, 28), 128, 560))
     colour, backdrop = _palette(style, is_micrograph)
     looks = [("first", _family(style, is_micrograph), colour, 1.0)]
     if not is_micrograph and style.random() < 0.7:
@@ -101,11 +101,14 @@ def drawn(kind: int, number: int = 0) -> Picture:
         family = _family(style, False, unlike=looks[0][1] if other is colour else None)
         looks.append(("second", family, other, style.uniform(0.7, 1.3)))
     variety, dimming, rim = style.uniform(0.03, 0.4), style.uniform(0, 0.75 if is_micrograph else 0.3), style.random()
-    slimmest, clumping = style.uniform(0.45, 0.95), style.uniform(0, 0.7)
+    slimmest, clumping = style.uniform(0.4, 0.95), style.uniform(0, 0.85)
+    speckle, clutter, haze = style.uniform(0, (0.35, 0.3, 0.5)) * (style.random(3) < 0.6)
 
     picture = synthetic._shaded(backdrop, side, 4 * radius, random)
+    blotches = sum(_noise(side, radius * each, random) for each in (0.3, 0.8, 2.5)) / 2
+    picture += (colour - backdrop) * clutter * blotches
     owner, placed = np.full((side, side), -1, np.int16), list[tuple[str, Area]]()
-    for _ in range(int(min(45, (side / radius) ** 2 * random.uniform(0.03, 0.13))) + 7):
+    for _ in range(int(min(90, (side / radius) ** 2 * random.uniform(0.02, 0.2))) + 7):
         label, family, paint, scale = looks[-1] if random.random() < 0.3 else looks[0]
         scale *= radius * np.exp(random.normal(0, variety))
         shape = affinity.scale(family(random), scale, scale * random.uniform(slimmest, 1), origin=(0, 0))
@@ -122,12 +125,21 @@ def drawn(kind: int, number: int = 0) -> Picture:
         own = alpha[window] / np.float32(255)
         tint = backdrop + (paint - backdrop) * (1 - dimming * random.random()) + random.normal(0, 3, 3)
         surface = synthetic._shaded(tint, max(width, height), scale, random)[:height, :width]
+        grain = _noise(max(width, height), max(1.5, 0.25 * radius), random)[:height, :width]
+        surface += (tint - backdrop) * speckle * grain
         edge = 1 - cv2.GaussianBlur(own, (0, 0), 0.2 * scale, borderType=cv2.BORDER_CONSTANT)
         surface += (backdrop - surface) * (rim * edge)[..., None]
         picture[window] += (surface - picture[window]) * own[..., None]
         owner[window][own > 0.5] = len(placed)
         placed.append((label, shape))
+    picture += (cv2.GaussianBlur(picture, (0, 0), 0.6 * radius) - picture) * haze
     return Picture(Frame(synthetic._photographed(picture, random)), list(_visible(placed, owner)))
+
+
+def _noise(side: int, grain: float, random: Generator) -> Points:
+    """(side, side, 1), of about unit size, with blobs `grain` pixels across."""
+    coarse = random.standard_normal((round(side / grain) + 2,) * 2)
+    return np.asarray(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC), np.float64)[..., None]
 
 
 def _palette(style: Generator, is_micrograph: bool) -> tuple[Points, Points]:
@@ -135,8 +147,8 @@ def _palette(style: Generator, is_micrograph: bool) -> tuple[Points, Points]:
     if not is_micrograph:
         colour = style.uniform(0, 255, 3)
         return colour, (colour + style.uniform(50, 205, 3)) % 255
-    if style.random() < 0.7:
-        return np.full(3, style.uniform(50, 240)), np.full(3, style.uniform(2, 25))
+    if style.random() < 0.65:
+        return np.full(3, style.uniform(40, 240)), np.full(3, style.uniform(2, 25))
     backdrop = style.uniform(170, 240) + style.normal(0, 10, 3)
     return backdrop * (style.uniform(0.3, 0.7) + style.normal(0, 0.08, 3)), backdrop
 
@@ -157,10 +169,10 @@ def _placed(shape: Area, others: list[Area], side: int, clumping: float, random:
         x, y = random.uniform(0, side, 2)
         if others and random.random() < clumping:
             other = others[random.integers(len(others))]
-            step = (other.area**0.5 + shape.area**0.5) * random.uniform(0.48, 0.62) * np.exp(7j * random.random())
+            step = (other.area**0.5 + shape.area**0.5) * random.uniform(0.45, 0.6) * np.exp(7j * random.random())
             x, y = other.centroid.x + step.real, other.centroid.y + step.imag
         moved = affinity.translate(shape, x, y)
-        if not others or (shapely.area(shapely.intersection(moved, others)) < 0.1 * shapely.area(others)).all():
+        if not others or (shapely.area(shapely.intersection(moved, others)) < 0.15 * shapely.area(others)).all():
             return moved
     return None
 

@@ -12,15 +12,16 @@ from torchvision.ops import generalized_box_iou_loss
 
 from polysnap.nn.runtime import mixed_precision
 from polysnap.rgbd.arrays import Floats
-from polysnap.similar.detector import Detector, Maps
-from polysnap.similar.likeness import PATCH_CUES
+from polysnap.similar.detector import MIRRORED_REACHES, Detector, Maps
+from polysnap.similar.likeness import OFFSETS, Likeness
 from polysnap.training.optimiser import MuonAndAdam
 from polysnap.training.similar.episodes import Episode, targets
 
 WINDOW, BATCH, LEARNING_RATE = 24, 8, 5e-3
 """The first is in patches."""
-OFFSETS, SIDES, REACHES = PATCH_CUES - 6, PATCH_CUES - 2, 4
-"""Where the channels that have a direction start."""
+SEMANTIC_SHARE = 0.6
+REACHES = 4
+"""Where those of the targets start."""
 
 
 class Lesson(NamedTuple):
@@ -37,8 +38,8 @@ class Lesson(NamedTuple):
         patches, cells, fine = (each.astype(np.float16) for each in episode.likeness())
         return Lesson(episode.features.patches, patches, cells, fine, targets(episode))
 
-    def varied(self, random: Generator) -> "Lesson":
-        """A window of it, perhaps mirrored or turned. Photos mostly stay upright."""
+    def varied(self, random: Generator, may_turn: bool) -> "Lesson":
+        """A window of it, perhaps mirrored or turned."""
         shape = np.array(self.patches.shape[:2])
         top, left = random.integers(-2, (shape - WINDOW).clip(0) + 3).clip(0, (shape - WINDOW).clip(0))
         parts = []
@@ -49,14 +50,14 @@ class Lesson(NamedTuple):
             parts[-1][: len(part), : part.shape[1]] = part
         lesson = Lesson(*parts)
         lesson = lesson._mirrored() if random.random() < 0.5 else lesson
-        for _ in range(random.integers(1, 4) if random.random() < 0.3 else 0):
+        for _ in range(random.integers(4) if may_turn else 0):
             lesson = lesson._transposed()._mirrored()
         return lesson
 
     def _mirrored(self) -> "Lesson":
-        lesson = Lesson(*(each[:, ::-1] for each in self))
-        lesson.patches[..., OFFSETS:SIDES:2] *= -1
-        lesson.targets[..., REACHES:] = lesson.targets[..., REACHES:][..., [2, 1, 0, 3]]
+        likeness = Likeness(self.patches, self.cells, self.fine).mirrored()
+        lesson = Lesson(self.vectors[:, ::-1], *likeness, self.targets[:, ::-1])
+        lesson.targets[..., REACHES:] = lesson.targets[..., REACHES:][..., MIRRORED_REACHES]
         return lesson
 
     def _transposed(self) -> "Lesson":
@@ -70,10 +71,13 @@ def trained(detector: Detector, lessons: Sequence[Lesson], steps: int, random: G
     """Yields each step's loss."""
     optimiser = MuonAndAdam(detector.train(), lambda _: LEARNING_RATE)
     for step in range(steps):
-        batch = [lessons[index].varied(random) for index in random.integers(len(lessons), size=BATCH)]
+        # Often with likeness alone, so that it does not come to know only the kinds that it was shown. Only those
+        # lessons are turned, since the features know which way is up.
+        kept, chosen = random.random(BATCH) < SEMANTIC_SHARE, random.integers(len(lessons), size=BATCH)
+        batch = [lessons[index].varied(random, not is_kept) for index, is_kept in zip(chosen, kept, strict=True)]
         *inputs, wanted = (torch.from_numpy(np.stack(each)).float() for each in zip(*batch, strict=True))
         with mixed_precision(torch.device("cpu")):
-            found = detector(*inputs)
+            found = detector(*inputs, torch.from_numpy(kept))
         loss = _loss(found, wanted)
         loss.backward()
         optimiser.step(step + 1, step / steps)

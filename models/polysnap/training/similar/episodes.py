@@ -63,7 +63,7 @@ def episodes_of(
     """Of both sorts. `count` is as in `within_picture`."""
     for source, picture in pictures:
         yield from filter(None, (within_picture(source, picture, random, count) for _ in range(rounds)))
-    yield from across_pictures(pictures, random, (rounds + 1) // 2)
+    yield from across_pictures(pictures, random, max(1, rounds // 2))
 
 
 def within_picture(source: Source, picture: LabelledPicture, random: Generator, count: int = 0) -> Episode | None:
@@ -102,7 +102,8 @@ def across_pictures(
             if sum(len(each.objects.get(label, [])) for each in taught) < FEWEST_EXAMPLES:
                 continue
             kind = kind_in(taught, label)
-            for source, picture in (pictures[index] for index in (*asked[:4], *without[: random.integers(2)])):
+            for index in (*asked[: 4 + len(indices) // 12], *without[: random.integers(2)]):
+                source, picture = pictures[index]
                 wanted, unsure = (picture.objects.get(each, []) for each in (label, UNSURE))
                 yield Episode(source, picture.features, kind, [], wanted, unsure)
 

@@ -1,10 +1,11 @@
 import numpy as np
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 from polysnap import Drag
 from polysnap.geometry.rings import is_simple, pairwise_distances
-from polysnap.geometry.splicing import spliced
+from polysnap.geometry.splicing import one_way, spliced
 from support.shapes import circle
 
 BOUNDARY = circle(0, 0, 100, 600)
@@ -27,6 +28,14 @@ def test_any_drag_keeps_its_pins_and_makes_no_crossing(seed, count, winding, bou
     repaired = spliced(Drag(ring, index, origin, pins), BOUNDARY[::boundary_winding], every_tenth)
     assert is_kept(ring[[index, *pins]], repaired).all()
     assert is_simple(repaired) or np.array_equal(repaired, ring)
+
+
+@given(st.integers(0, 2**31), st.sampled_from([0.8, 1.2]))
+def test_one_way_never_goes_against_the_drag(seed, factor):
+    ring = circle(0, 0, 100, 20) * np.random.default_rng(seed).uniform(0.8, 1.2, (20, 1))
+    origin, ring[0] = tuple(ring[0]), ring[0] * factor
+    old, new = shapely.Polygon(ring), shapely.Polygon(one_way(Drag(ring, 0, origin), BOUNDARY)).buffer(0)
+    assert (old - new if factor > 1 else new - old).area < 0.001 * old.area
 
 
 def test_only_the_dent_that_the_drag_touches_is_mended():

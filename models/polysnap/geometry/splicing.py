@@ -22,8 +22,11 @@ NUDGE_PIXELS, NUDGE_SHARE = 1.0, 0.01
 """A drag that is short both in pixels and as a share of the diagonal is fine-tuning, and is left alone."""
 REACH = 25.0
 """How far along the outline a repair may go on each side, in lengths of the drag."""
-AGREEING_DIAGONAL, AGREEING_DRAG = 0.003, 0.04
-"""A side is right if it is off the boundary by less than these shares of the diagonal and the drag, added up."""
+AGREEING_DIAGONAL, AGREEING_DRAG = 0.0015, 0.02
+"""A side is right if it is off the boundary by less than these shares of the diagonal and the drag, added up.
+
+Set on simulated drags on held-out training photos.
+"""
 BEND = 4.0
 """A boundary that misses a vertex is drawn aside to it, over this many times the miss."""
 MAX_UNTANGLED = 12
@@ -45,6 +48,20 @@ def drag_length(drag: Drag) -> float:
 
 def is_nudge(drag: Drag) -> bool:
     return drag_length(drag) <= min(NUDGE_PIXELS, NUDGE_SHARE * diagonal(drag.points))
+
+
+def is_adding(drag: Drag) -> bool:
+    before = signed_area(undragged(drag))
+    return (signed_area(drag.points) - before) * before > 0
+
+
+def one_way(drag: Drag, boundary: Points) -> Points:
+    """The dense boundary, but the polygon's own outline wherever it would go against the drag."""
+    new, old = (shapely.make_valid(shapely.Polygon(ring), method="structure") for ring in (boundary, drag.points))
+    largest = max(shapely.get_parts(new | old if is_adding(drag) else new & old), key=shapely.area, default=None)
+    if largest is None or not largest.area:
+        return boundary
+    return resampled(shapely.get_coordinates(largest.exterior), len(boundary) + 1)[:-1]
 
 
 def nearest_part(parts: list[Points], ring: Points) -> Points:
@@ -100,13 +117,12 @@ def _patches(drag: Drag, boundary: Points, free: list[int], fit: Callable[[Point
     """Going forwards through the vertices, and going backwards."""
     ring, before = np.roll(drag.points, -drag.index, axis=0), signed_area(undragged(drag))
     boundary = closed(through(boundary if signed_area(boundary) * before >= 0 else boundary[::-1], ring[0]))
-    adds = (signed_area(drag.points) - before) * before > 0
     near = AGREEING_DIAGONAL * diagonal(ring) + AGREEING_DRAG * drag_length(drag)
     patches, spare = [], len(ring) - 2
     for direction, free_count in zip((1, -1), free, strict=True):
         old = closed(ring)[::direction][: min(free_count, spare, 2 * len(ring) // 3) + 2]
         old = old[: 2 + np.count_nonzero(distances_along(old)[1:-1] < REACH * drag_length(drag))]
-        replaced = _wrong_sides(old[1:], boundary, adds, near)
+        replaced = _wrong_sides(old[1:], boundary, is_adding(drag), near)
         way = boundary[::direction][: max(2, 7 * len(boundary) // 8)]
         path = way[: int(pairwise_distances(old[replaced + 1 : replaced + 2], way).argmin()) + 1]
         patches.append((fit(bent(path, old[0], old[replaced + 1]))[1:-1], replaced))

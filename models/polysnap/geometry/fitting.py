@@ -14,7 +14,7 @@ LONGEST_SIDE = 125
 """In points of the track."""
 TOLERANCE_SHARE, TOLERANCE_PIXELS = 0.0055, 0.27
 """They add up: a share of the diagonal, and what the pixels leave uncertain in any outline."""
-SURE_TOLERANCE_SHARE, SURE_TOLERANCE_PIXELS, DOUBT_WEIGHT = 0, 0.1, 0.7
+SURE_TOLERANCE_SHARE, SURE_TOLERANCE_PIXELS, DOUBT_WEIGHT = 0, 0.1, 0.6
 """The same for an edge whose uncertainty is known, and the share of that which is added. Set on held-out photos."""
 SIDE_SHARE = 0.06
 """A vertex is worth an error of one tolerance along this share of the diagonal."""

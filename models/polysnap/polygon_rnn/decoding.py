@@ -21,7 +21,7 @@ RUN_UP = 16
 """Rows that the network walks before a ring's start and after its end, so that there is no seam."""
 CLOSER_LOOK = 2.0
 """From this detail on, a large object is traced a second time, at half the spacing."""
-HALF_TRUSTED_DOUBT = 0.012
+HALF_TRUSTED_DOUBT = 0.015
 """Of the diagonal. Where the network is less sure, the mask's outline counts for more. Set on held-out photos."""
 LEAST_TRACED = 0.02
 """A hole or part of a mask with a shorter diagonal, as a share of the object's, keeps its outline."""

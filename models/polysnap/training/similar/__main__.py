@@ -9,8 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-import polysnap
+from polysnap.nn.process import tune_process
+from polysnap.nn.runtime import best_device
 from polysnap.nn.weights_file import write_tensors
+from polysnap.polygon_rnn.networks import load_networks
+from polysnap.polygon_rnn.provider import PolygonRnnProvider
 from polysnap.rgbd.logistic import write_coefficients
 from polysnap.similar.detector import Detector
 from polysnap.similar.scoring import JUDGEMENT
@@ -28,8 +31,8 @@ parser.add_argument("--steps", type=int, default=4000, help="Of the detector's t
 parser.add_argument("--searches", type=int, default=120, help="How many the scores are fitted on.")
 arguments = parser.parse_args()
 
-provider = polysnap.load()
-polysnap.tune_process()
+provider = PolygonRnnProvider(load_networks().for_serving(best_device()))
+tune_process()
 arguments.cache.mkdir(parents=True, exist_ok=True)
 random, is_detector = np.random.default_rng(0), arguments.model == "detector"
 sources = [*(each for folder in arguments.sets for each in photographed(folder)), *drawn_projects(arguments.drawn)]

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from skimage import data
 
-from polysnap import Drag, Frame
+from polysnap import Drag, Frame, Options
+from polysnap.geometry.crops import GRID, Crop
 from polysnap.geometry.rings import is_simple
+from polysnap.polygon_rnn.repair import drag_prompt, repaired
+from polysnap.segmenter.prediction import MaskPrediction
 from support.shapes import box_prompt, circle, disc, overlap, painted
 
 BALL = disc(150, 150, 80)
@@ -47,6 +50,14 @@ def test_an_earlier_pin_stays_even_where_the_model_disagrees(model):
     wrong[[0, 1]] = [200, 150], [250, 180]
     ring = model.repair(painted(BALL), dragged(wrong, 0, (230, 150), pinned=[1])).points
     assert kept(np.array([[230, 150], [250, 180]]), ring).all()
+
+
+def test_a_short_drag_on_a_part_that_the_mask_lacks_does_not_cut_it_off(model):
+    ring = np.vstack([RING[1:], [[300, 130], [330, 130], [330, 170], [300, 170]]])
+    drag, frame = dragged(ring, 20, (322, 136)), painted(BALL)
+    crop = Crop(0, 0, *frame.size)
+    prediction = MaskPrediction(crop, drag_prompt(drag, crop), 16 * crop.cut(BALL.astype(np.float32), GRID) - 8, 0.9)
+    assert np.array_equal(repaired(drag, model.decoder(frame, prediction, Options())), drag.points)
 
 
 def test_a_nudge_changes_nothing_else(model, horse):

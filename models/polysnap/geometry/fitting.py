@@ -14,8 +14,8 @@ LONGEST_SIDE = 125
 """In points of the track."""
 TOLERANCE_SHARE, TOLERANCE_PIXELS = 0.0055, 0.27
 """They add up: a share of the diagonal, and what the pixels leave uncertain in any outline."""
-SURE_TOLERANCE_SHARE, SURE_TOLERANCE_PIXELS, DOUBT_WEIGHT = 0, 0.1, 0.6
-"""The same for an edge whose uncertainty is known, and the share of that which is added. Set on held-out photos."""
+SURE_TOLERANCE_PIXELS, DOUBT_WEIGHT, LOOSEST = 0.1, 0.6, 1.2
+"""Where the uncertainty is known: pixels plus a share of it, up to a factor on the above. Set on held-out photos."""
 SIDE_SHARE = 0.06
 """A vertex is worth an error of one tolerance along this share of the diagonal."""
 
@@ -33,12 +33,12 @@ class Track:
         # The count of vertices grows with about the inverse square root of the tolerance.
         self._scale = SIDE_SHARE * diagonal / detail**4
         self._x, self._y = (self.points - self.points.mean(0)).T
-        self._tolerate(np.full(len(self), TOLERANCE_SHARE * diagonal + TOLERANCE_PIXELS))
-        self._least_tolerance = SURE_TOLERANCE_SHARE * diagonal + SURE_TOLERANCE_PIXELS
+        self._tolerance = TOLERANCE_SHARE * diagonal + TOLERANCE_PIXELS
+        self._tolerate(np.full(len(self), self._tolerance))
 
     def allow_for(self, doubts: Costs) -> None:
         """Each point is known to within so many pixels. A sure edge earns more vertices than a blurred one."""
-        self._tolerate(self._least_tolerance + DOUBT_WEIGHT * doubts)
+        self._tolerate(np.minimum(SURE_TOLERANCE_PIXELS + DOUBT_WEIGHT * doubts, LOOSEST * self._tolerance))
 
     def _tolerate(self, tolerances: Costs) -> None:
         x, y = self._x, self._y

@@ -12,7 +12,7 @@ from polysnap.geometry.fitting import Track
 from polysnap.geometry.outlines import contours, largest_piece, ring_track, rings_to_mask, sharpness, simple_ring, trace
 from polysnap.geometry.rings import diagonal, pairwise_distances, signed_area
 from polysnap.nn.runtime import mixed_precision
-from polysnap.polygon_rnn.ribbon import COLUMNS_PER_DIAGONAL, FINEST_SPACING, Ribbon, spacing_for
+from polysnap.polygon_rnn.ribbon import FINEST_SPACING, Ribbon, spacing_for
 from polysnap.polygon_rnn.rnn import PolygonRnn, quantile
 from polysnap.segmenter.prediction import ExactPrediction, MaskPrediction
 from polysnap.shapes import Points
@@ -21,8 +21,8 @@ RUN_UP = 16
 """Rows that the network walks before a ring's start and after its end, so that there is no seam."""
 CLOSER_LOOK = 2.0
 """From this detail on, a large object is traced a second time, at half the spacing."""
-HALF_TRUSTED_DOUBT = 0.015
-"""Of the diagonal. Where the network is less sure, the mask's outline counts for more. Set on held-out photos."""
+HALF_TRUSTED_DOUBT, HALF_TRUSTED_PIXELS = 0.01, 0.5
+"""A share of the diagonal and pixels, added up. Beyond it the mask's outline counts more. Set on held-out photos."""
 LEAST_TRACED = 0.02
 """A hole or part of a mask with a shorter diagonal, as a share of the object's, keeps its outline."""
 
@@ -87,7 +87,7 @@ class Decoder:
         is_cut = (np.minimum(ribbon.centres, size - ribbon.centres) < 1e-3).any(1)
         room = (pairwise_distances(ribbon.centres, clicks).min(1, initial=size.sum()) - 1).clip(0) * ~is_cut / spacing
         doubts = gaussian_filter1d(np.where(is_cut, 0, outer - inner), 3, mode="wrap") * spacing
-        trust = 1 / (1 + (doubts / (HALF_TRUSTED_DOUBT * max(self.diagonal, spacing * COLUMNS_PER_DIAGONAL))) ** 4)
+        trust = 1 / (1 + (doubts / (HALF_TRUSTED_DOUBT * self.diagonal + HALF_TRUSTED_PIXELS)) ** 4)
         points = ribbon.at((trust * middle).clip(-room, room)).clip(0, size) + corner
         if (piece := largest_piece(points)) is None:
             return Edge(ribbon.centres + corner, doubts)

@@ -9,13 +9,22 @@ ifeq ($(shell uname)$(shell command -v nvidia-smi),Linux)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 endif
 
-.PHONY: demo test lint install system-packages
+.PHONY: demo test test-browser test-rest lint install system-packages
 
 demo: .venv/.installed .venv-label-studio/.installed
 	@exec .venv/bin/python -m ls_backend.demo
 
 test: install lint
-	.venv/bin/pytest --durations=10
+	@$(MAKE) --no-print-directory -j2 test-browser test-rest
+
+# Two halves of about the same length, side by side. Torch's idle threads must not spin on the other half's core.
+PYTEST = OMP_WAIT_POLICY=passive .venv/bin/pytest --quiet --durations=10 -p no:cacheprovider
+
+test-browser:
+	$(PYTEST) tests/browser tests/paper
+
+test-rest:
+	$(PYTEST) --ignore tests/browser --ignore tests/paper
 
 lint: .venv/.installed-dev $(PLUGIN)/node_modules/.package-lock.json
 	.venv/bin/ruff check

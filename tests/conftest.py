@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from ls_backend.demo.projects import sample
@@ -25,11 +26,12 @@ def start_label_studio(tmp_path_factory):
     """`with start_label_studio(env) as studio` runs a Label Studio. Give `folder` and `port` again to restart one."""
     program = LABEL_STUDIO / "bin" / "label-studio"
     migrated = LABEL_STUDIO / "migrated"  # Migrating takes far longer than starting, so it is done once and copied.
-    if not migrated.exists():
-        fresh = tmp_path_factory.mktemp("migrating")
-        with run_label_studio(program, fresh, free_port(), {}):
-            pass
-        shutil.copytree(fresh, migrated, dirs_exist_ok=True)
+    with FileLock(LABEL_STUDIO / "migrating.lock"):  # `make test` runs two sessions at once.
+        if not migrated.exists():
+            fresh = tmp_path_factory.mktemp("migrating")
+            with run_label_studio(program, fresh, free_port(), {}):
+                pass
+            shutil.copytree(fresh, migrated, dirs_exist_ok=True)
 
     def start(env, folder=None, port=None):
         folder = folder or tmp_path_factory.mktemp("label-studio")

@@ -1,5 +1,6 @@
 """A real Label Studio and a real backend, started once for the tests that ask for them."""
 
+import math
 import os
 import shutil
 import sys
@@ -8,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 from hypothesis import settings
 
 from ls_backend.demo.projects import sample
 from ls_backend.demo.servers import free_port, run_backend, run_label_studio, serving
+from ls_backend.locks import try_lock
 from ls_backend.plugin import write_plugin
 from ls_backend.studio.projects import create_project
 from support.configs import LABEL_STUDIO, SHARED_LABELS
@@ -26,7 +27,7 @@ def start_label_studio(tmp_path_factory):
     """`with start_label_studio(env) as studio` runs a Label Studio. Give `folder` and `port` again to restart one."""
     program = LABEL_STUDIO / "bin" / "label-studio"
     migrated = LABEL_STUDIO / "migrated"  # Migrating takes far longer than starting, so it is done once and copied.
-    with FileLock(LABEL_STUDIO / "migrating.lock"):  # `make test` runs two sessions at once.
+    with try_lock(LABEL_STUDIO / "migrating.lock", math.inf):  # `make test` runs two sessions at once.
         if not migrated.exists():
             fresh = tmp_path_factory.mktemp("migrating")
             with run_label_studio(program, fresh, free_port(), {}):

@@ -1,4 +1,4 @@
-"""Polysnap and SAM 2.1 tiny under one simulated annotator, in this process.
+"""Polysnap and SAM 2.1 tiny under one simulated annotator, in this process. It prints the README's table.
 
 python benchmarks/beside_sam.py --boxes SET... --clicks SET... --times SET
 

@@ -8,6 +8,8 @@ import pytest
 
 from ls_backend.server import preparations
 from polysnap import Box, Click, Polygon
+from polysnap.abandoning import check_wanted
+from polysnap.cache import BoundedCache
 from support.configs import ROW_FOR_EACH_TOOL
 from support.hold import Hold, wait_until
 from support.wire import BLUE, GREEN, RED, UPLOAD, box, iou, outline, point, shapes
@@ -68,6 +70,26 @@ def test_stale_preparations_are_dropped_and_the_answer_waits_for_none(client, pr
     assert shapes(client.ask(box(BLUE)))
     assert [shapes(each.result()) for each in later] == [[], []]
     assert not running.done() and rehearsed == [Box(20, 20, 40, 40)]
+
+
+@pytest.mark.parametrize(("is_awaited", "makers"), [(False, ["answer"]), (True, ["preparation"])])
+def test_a_running_preparation_stops_unless_the_answer_waits_for_its_crop(pool, hold, monkeypatch, is_awaited, makers):
+    monkeypatch.setattr(preparations, "GRACE_SECONDS", 0)
+    turns, crops, made = preparations.Preparations(), BoundedCache(1, lambda _: 1), []
+
+    def encode():
+        hold()
+        check_wanted()
+        made.append("preparation")
+
+    with turns.announced("task") as run:
+        running = pool.submit(run, partial(crops.get, "crop", encode))
+        hold.wait_for_call()
+        turns.drop("task")
+        answer = pool.submit(crops.get, "crop" if is_awaited else "other", partial(made.append, "answer"))
+        wait_until(lambda: crops._waiters or answer.done())
+        hold.release()
+        assert (running.result(), answer.result(), made) == (None, None, makers)
 
 
 def test_none_starts_while_an_answer_is_being_computed(client, provider, pool, hold, monkeypatch):

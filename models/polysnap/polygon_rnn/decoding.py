@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
+from polysnap.abandoning import check_wanted
 from polysnap.frame import Frame
 from polysnap.geometry.fitting import Track
 from polysnap.geometry.outlines import contours, largest_piece, ring_track, rings_to_mask, sharpness, simple_ring, trace
@@ -75,6 +76,7 @@ class Decoder:
         return edge
 
     def _traced(self, guide: Points, spacing: float) -> Edge:
+        check_wanted()
         (corner, far_corner), prediction, device = self.bounds, self.prediction, self.network.prior.device
         ribbon = Ribbon.along(guide - corner, spacing)
         size, prompt = far_corner - corner, prediction.prompt

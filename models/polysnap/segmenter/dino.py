@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from polysnap.abandoning import check_wanted
 from polysnap.nn.layers import channels_first, channels_last, frozen
 from polysnap.nn.pretrained import under
 
@@ -32,6 +33,7 @@ class _Block(nn.Module):
         self.widen, self.narrow = linear("mlp.fc1"), linear("mlp.fc2", scale="layer_scale2.lambda1")
 
     def forward(self, tokens: Tensor) -> Tensor:
+        check_wanted()
         qkv = self.qkv(self.norm1(tokens)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
         tokens = self.mix(F.scaled_dot_product_attention(*qkv).transpose(1, 2).flatten(2)).add_(tokens)
         output: Tensor = self.narrow(F.gelu(self.widen(self.norm2(tokens)))).add_(tokens)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from polysnap.abandoning import check_wanted
 from polysnap.nn.layers import FeedForward, attend, channels_first, channels_last, frozen
 from polysnap.nn.pretrained import under
 
@@ -99,6 +100,7 @@ class Hiera(nn.Module):
         side, stages = pixels.shape[-1], {}
         tokens = channels_last(F.conv2d(pixels, self.patches, stride=4, padding=3)) + self._positions(side)
         for block, width, window in zip(self.blocks, WIDTHS, _windows(side), strict=True):
+            check_wanted()
             tokens = stages[width] = block(tokens, window)
         fine, middle, coarse, top = map(
             channels_first, map(F.linear, stages.values(), self.neck_weights, self.neck_biases)

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 import torch
 
+from polysnap.abandoning import check_wanted
 from polysnap.frame import Frame
 from polysnap.geometry.crops import Crop, cells_at
 from polysnap.geometry.rings import iou
@@ -70,6 +71,7 @@ class CropModel:
         return replace(found, logits=np.ascontiguousarray(found.logits[:, ::-1]))
 
     def _propose(self, features: Features, prompt: CropPrompt) -> Proposals:
+        check_wanted()
         device = self.encoder.device
         with torch.inference_mode(), mixed_precision(device):
             return self.network.propose(features, PromptBatch.of([prompt], features.fine.shape[-1], device))

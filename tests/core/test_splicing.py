@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from polysnap import Drag
 from polysnap.geometry.rings import is_simple, pairwise_distances
-from polysnap.geometry.splicing import one_way, spliced
+from polysnap.geometry.splicing import asked_for, spliced
 from support.shapes import circle
 
 BOUNDARY = circle(0, 0, 100, 600)
@@ -31,11 +31,21 @@ def test_any_drag_keeps_its_pins_and_makes_no_crossing(seed, count, winding, bou
 
 
 @given(st.integers(0, 2**31), st.sampled_from([0.8, 1.2]))
-def test_one_way_never_goes_against_the_drag(seed, factor):
+def test_a_boundary_is_followed_the_drags_way_and_against_it_only_if_allowed(seed, factor):
     ring = circle(0, 0, 100, 20) * np.random.default_rng(seed).uniform(0.8, 1.2, (20, 1))
     origin, ring[0] = tuple(ring[0]), ring[0] * factor
-    old, new = shapely.Polygon(ring), shapely.Polygon(one_way(Drag(ring, 0, origin), BOUNDARY)).buffer(0)
-    assert (old - new if factor > 1 else new - old).area < 0.001 * old.area
+    old, whole = shapely.Polygon(ring), shapely.Polygon(BOUNDARY)
+    for least_against, expected in [(np.inf, old | whole if factor > 1 else old & whole), (0, whole)]:
+        new = shapely.Polygon(asked_for(Drag(ring, 0, origin), BOUNDARY, np.inf, least_against)).buffer(0)
+        assert (new ^ expected).area < 0.002 * old.area
+
+
+def test_a_change_beyond_reach_is_not_asked_for():
+    ring = circle(0, 0, 101, 40)
+    ring[[39, 0, 1, 19, 20, 21]] *= 0.7
+    origin, ring[0] = tuple(ring[0]), (100, 0)
+    new = shapely.Polygon(asked_for(Drag(ring, 0, origin), BOUNDARY, 5, np.inf))
+    assert shapely.contains_xy(new, [90, 90, -90], [15, -15, 0]).tolist() == [True, True, False]
 
 
 def test_only_the_dent_that_the_drag_touches_is_mended():

@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from polysnap.shapes import Points
 
@@ -39,7 +40,7 @@ def resampled(path: Points, count: int) -> Points:
 
 def pairwise_distances(points: Points, others: Points) -> NDArray[np.float64]:
     """(points, others)"""
-    return np.hypot(points[:, :1] - others[:, 0], points[:, 1:] - others[:, 1])
+    return np.asarray(cdist(points, others), np.float64)
 
 
 def distances_to_sides(points: Points, ring: Points) -> NDArray[np.float64]:

@@ -55,10 +55,19 @@ def is_adding(drag: Drag) -> bool:
     return (signed_area(drag.points) - before) * before > 0
 
 
-def one_way(drag: Drag, boundary: Points) -> Points:
-    """The dense boundary, but the polygon's own outline wherever it would go against the drag."""
+def asked_for(drag: Drag, boundary: Points, reach: float, least_against: float) -> Points:
+    """The polygon's own outline, made dense, with those of the boundary's changes that the drag asks for.
+
+    They go the drag's way and begin within `reach` of the vertex, or go against it and are over `least_against` thick.
+    """
     new, old = (shapely.make_valid(shapely.Polygon(ring), method="structure") for ring in (boundary, drag.points))
-    largest = max(shapely.get_parts(new | old if is_adding(drag) else new & old), key=shapely.area, default=None)
+    order = 1 if is_adding(drag) else -1
+    along, against = [shapely.get_parts(new - old), shapely.get_parts(old - new)][::order]
+    is_along_taken = shapely.distance(along, shapely.Point(drag.points[drag.index])) <= reach
+    is_against_taken = np.array([2 * each.area > least_against * each.length for each in against], np.bool_)
+    # A part that lies outside the polygon stays if it is taken, and one inside stays if it is not.
+    staying = [*along[is_along_taken == (order > 0)], *against[is_against_taken != (order > 0)]]
+    largest = max(shapely.get_parts(shapely.union_all([new & old, *staying])), key=shapely.area, default=None)
     if largest is None or not largest.area:
         return boundary
     return resampled(shapely.get_coordinates(largest.exterior), len(boundary) + 1)[:-1]

@@ -26,6 +26,8 @@ class PolygonRnnProvider:
         self.networks = networks
         encoder = shared_encoder(next(networks.parameters()).device, networks.adapters)
         self.model = CropModel(encoder, networks.mask_network)
+        # For repairs and crowds. The edge head is a ninth of their time, and on held-out photos adds no IoU to them.
+        self.quick_model = CropModel(encoder, networks.mask_network, with_edge_head=False)
         self.predictor = MaskPredictor(self.model, depth)
 
     def polygons(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> list[Polygon]:
@@ -51,7 +53,7 @@ class PolygonRnnProvider:
         if is_nudge(drag) and is_simple(drag.points):
             return drag.unrepaired()
         crop = Crop.around(np.vstack([drag.points, drag.origin]), frame.size)
-        prediction = self.model.predict(frame, crop, repair.drag_prompt(drag, crop), drag.hypothesis)
+        prediction = self.quick_model.predict(frame, crop, repair.drag_prompt(drag, crop), drag.hypothesis)
         prediction = self.predictor.settled(frame, prediction, options)
         return Polygon(repair.repaired(drag, self.decoder(frame, prediction, options)), prediction.score)
 

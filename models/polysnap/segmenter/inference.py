@@ -29,8 +29,8 @@ def _disobeyed(prediction: MaskPrediction) -> int:
 
 
 class CropModel:
-    def __init__(self, encoder: ImageEncoder, network: MaskNetwork) -> None:
-        self.encoder, self.network = encoder, network
+    def __init__(self, encoder: ImageEncoder, network: MaskNetwork, with_edge_head: bool = True) -> None:
+        self.encoder, self.network, self.with_edge_head = encoder, network, with_edge_head
 
     def features(self, frame: Frame, crop: Crop, mirrored: bool = False) -> Features:
         return self.encoder.features(frame, crop, self.network.size, mirrored)
@@ -78,5 +78,5 @@ class CropModel:
 
     def _refine(self, proposals: Proposals, index: torch.Tensor, crop: Crop, prompt: CropPrompt) -> MaskPrediction:
         with torch.inference_mode(), mixed_precision(self.encoder.device):
-            smooth, edge, score = self.network.refine(proposals, index[None])
+            smooth, edge, score = self.network.refine(proposals, index[None], self.with_edge_head)
             return MaskPrediction(crop, prompt, (smooth + edge)[0].cpu().numpy(), score.item())

@@ -98,7 +98,7 @@ class MaskNetwork(nn.Module):
         ranks = self.ranking(decoded.logits, decoded.iou_logits, prompts.maps)
         return Proposals(decoded, ranks, (fine, middle, coarse), affinity)
 
-    def refine(self, proposals: Proposals, chosen: Tensor) -> Refined:
+    def refine(self, proposals: Proposals, chosen: Tensor, with_edge_head: bool = True) -> Refined:
         """`chosen` (batch) names one hypothesis of each."""
         (hypotheses, _, attended), (fine, middle, coarse) = proposals.decoded, proposals.skips
         which = torch.arange(len(chosen), device=chosen.device), chosen
@@ -112,7 +112,7 @@ class MaskNetwork(nn.Module):
         correction = self.fine(fine + channels_first(self.guess_fine(guess)))
         # SAM's certainty is capped, so that a correction can overrule it.
         logits = 6 * (logits[:, None] / 6).tanh() + 4 * correction.float()
-        edge = self.edge_head(3 * attended.fine, logits, attended.colours)
+        edge = self.edge_head(3 * attended.fine, logits, attended.colours) if with_edge_head else 0 * logits
         estimates = torch.stack([proposals.ranks[which], self_iou_logit(logits[:, 0])], dim=1).detach()
         score = (estimates * self.score_weights).sum(1).sigmoid()
         return Refined(_resized(logits, GRID)[:, 0], _resized(edge, GRID)[:, 0], score)

@@ -33,7 +33,7 @@ def outlined(frame: Frame, box: Points, crop: Crop, provider: OutlinesBoxes, opt
     prompt = Box(*box[:2].tolist(), *(box[2:] - box[:2]).tolist())
     if not isinstance(provider, PolygonRnnProvider):
         return provider.polygons(frame, Prompt(prompt), options)
-    found = provider.model.predict(frame, crop, CropPrompt(box=crop.to_unit(prompt.corners)))
+    found = provider.quick_model.predict(frame, crop, CropPrompt(box=crop.to_unit(prompt.corners)))
     found = provider.predictor.settled(frame, found, options)
     found = replace(found, logits=found.logits + max(0, 1 - found.logits.max()))
     return [Polygon(ring, found.score) for ring in provider.decoder(frame, found, options).rings()]

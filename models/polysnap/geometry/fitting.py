@@ -14,7 +14,7 @@ LONGEST_SIDE = 125
 """In points of the track."""
 TOLERANCE_SHARE, TOLERANCE_PIXELS = 0.0055, 0.27
 """They add up: a share of the diagonal, and what the pixels leave uncertain in any outline."""
-SURE_TOLERANCE_PIXELS, DOUBT_WEIGHT, LOOSEST = 0.1, 0.6, 1.2
+SURE_TOLERANCE_PIXELS, DOUBT_WEIGHT, LOOSEST = 0.1, 0.6, 2.4
 """Where the uncertainty is known: pixels plus a share of it, up to a factor on the above. Set on held-out photos."""
 SIDE_SHARE = 0.06
 """A vertex is worth an error of one tolerance along this share of the diagonal."""

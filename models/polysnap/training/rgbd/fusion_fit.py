@@ -143,7 +143,7 @@ def fit(
     steps: int,
     start: FusionNetwork | None = None,
 ) -> FusionNetwork:
-    """On a frame for each seed. The second half are prompted with a first fusion at work, so that its mistakes are met too."""
+    """On a frame a seed. The second half are prompted with a first fusion at work, so that its mistakes are met."""
     recorder = Recorder(weights, start, np.random.default_rng(seeds.start))
     for half, share in ((seeds[: len(seeds) // 2], 0.25), (seeds[len(seeds) // 2 :], 0.75)):
         for each in frames(real, photos, half):

@@ -1,4 +1,4 @@
-"""The most that a request may ask for. docs/admins.md lists these."""
+"""The most that a request may ask for. The docs list each beside its feature."""
 
 MEGABYTE = 1 << 20
 

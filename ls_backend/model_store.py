@@ -95,6 +95,11 @@ class Record(_Format):
         return next((each for each in self.versions if each.number == number and each.sha256), None)
 
 
+def project_number(key: object) -> str:
+    """Label Studio names a project to its backend as "number.time of creation"."""
+    return str(key).partition(".")[0]
+
+
 def base_version(weights: Path | None = None) -> str:
     """The release names the shipped weights. Others, by default those in POLYSNAP_WEIGHTS, add their hash."""
     if not (file := weights or os.environ.get("POLYSNAP_WEIGHTS")):
@@ -123,7 +128,7 @@ class ProjectModels:
 
     @property
     def project(self) -> int:
-        return int(self.key.partition(".")[0])
+        return int(project_number(self.key))
 
     def record(self) -> Record:
         file = self.folder / "record.json"

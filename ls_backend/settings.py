@@ -54,6 +54,10 @@ class Settings:
         if not 0 <= self.training_nice <= 19:
             raise PolysnapError("POLYSNAP_TRAINING_NICE must be from 0 to 19.")
 
+    def check_encoders(self, feature: str) -> None:
+        if self.only_provider == "fcm-eccl":
+            raise PolysnapError(f"{feature} needs the image encoders, which POLYSNAP_PROVIDER=fcm-eccl leaves out.")
+
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
         login = environment.get("BASIC_AUTH_USER", ""), environment.get("BASIC_AUTH_PASS", "")

@@ -25,7 +25,9 @@ from polysnap.io.pictures import decode_picture, encode_picture
 SECONDS = (10, 300)
 """To connect, and to answer."""
 # A prediction changes nothing, so it may be asked for again. This waits about a minute for a replica to come back.
-PATIENCE = Retry(7, allowed_methods=None, status_forcelist=(429, 502, 503, 504), backoff_factor=0.5)
+PATIENCE = Retry(
+    7, allowed_methods=None, status_forcelist=(429, 502, 503, 504), backoff_factor=0.5, respect_retry_after_header=False
+)
 FILE_BYTES = (limits.BODY_BYTES - limits.MEGABYTE) * 3 // 4
 TOO_LARGE = "It is too large to send to the backend. Run again without --url to do it here."
 
@@ -70,8 +72,6 @@ class Replicas:
         reply = self._post(path, body, PATIENCE)
         if reply.status_code == 413:
             raise PictureRefused(TOO_LARGE)
-        if reply.status_code == 400:
-            raise PolysnapError(f"{self.url} refused the request. {self._field(reply, 'error')}")
         (entry,) = self._field(reply, "results")
         if "error" in entry:
             raise PictureRefused(str(entry["error"]))
@@ -94,8 +94,10 @@ class Replicas:
         if reply.status_code == 401:
             raise PolysnapError(f"{self.url} wants a login. Set BASIC_AUTH_USER and BASIC_AUTH_PASS as they are there.")
         try:
+            if not reply.ok:
+                raise PolysnapError(f"{self.url} refused the request. {reply.json()['error']}")
             return reply.json()[name]
-        except (ValueError, KeyError, TypeError):
+        except (requests.JSONDecodeError, KeyError, TypeError):
             raise PolysnapError(f"{self.url} answered {reply.status_code}, not as `polysnap serve` does.") from None
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 
 import cv2
 
@@ -19,6 +19,7 @@ from ls_backend.model_store import Model, Store, base_version
 from ls_backend.priority import make_session_nice, make_thread_nice
 from ls_backend.settings import Settings
 from polysnap import PolysnapError
+from polysnap.abandoning import unless_abandoned
 
 MOST_BY_DEFAULT = 4  # Each holds a model, and a container may see far more cores than it may use.
 REQUESTS_BY_DEFAULT = 4  # A replica computes two at a time.
@@ -43,15 +44,20 @@ class Where:
         """`here` answers in a worker, given the weights, and `there` answers by asking the replicas."""
         if self.url and self.weights:
             raise PolysnapError("The backend at --url has its own weights. Leave out --weights or --url.")
+        is_ending = Event()
         if self.url:
             replicas, count = Replicas.at(self.url, self.settings, project_key), self.count or REQUESTS_BY_DEFAULT
             workers = Workers(ThreadPoolExecutor(count), count, partial(there, replicas), replicas.model())
         else:
             model, count = self._model(project_key), self.count or min(_cores(), MOST_BY_DEFAULT)
-            workers = Workers(_pool(count, self.nice), count, partial(here, self.settings, model.weights), model.name)
+            answer: Callable[[Request], Reply] = partial(here, self.settings, model.weights)
+            if count == 1:  # A thread cannot be ended from outside, as the processes are.
+                answer = partial(unless_abandoned, is_ending.is_set, answer)
+            workers = Workers(_pool(count, self.nice), count, answer, model.name)
         try:
             yield workers
         except BaseException:  # Such as Ctrl+C, which should not wait for answers that nobody will read.
+            is_ending.set()
             processes = multiprocessing.active_children()
             for process in processes:
                 process.terminate()

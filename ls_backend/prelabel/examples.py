@@ -10,7 +10,7 @@ from ls_backend.prelabel.work import Example, Outline
 from ls_backend.protocol.regions import Size
 from polysnap import Mask, Polygon, PolysnapError
 from polysnap.geometry.bridges import joined
-from polysnap.geometry.outlines import mask_to_polygons
+from polysnap.geometry.outlines import drawn_parts
 from polysnap.shapes import Points
 
 PICTURES_A_LABEL, EMPTY_PICTURES = 40, 10
@@ -25,7 +25,7 @@ class Labelled(NamedTuple):
 
 
 def outline_of(label: str, rings: Sequence[Points], mask: Mask | None, size: Size) -> Outline:
-    rings = [part.points for part in mask_to_polygons(mask, detail=2)] if mask else rings
+    rings = [part.points for part in drawn_parts(mask, detail=2)] if mask else rings
     if not rings:
         raise PolysnapError("One of its masks is too thin to have an outline.")
     return Outline.of(label, Polygon(joined(rings)), size)
@@ -36,6 +36,9 @@ def chosen(pictures: Iterable[Labelled], report: Report) -> tuple[Example, ...]:
     examples, seen, vertices = [], Counter[str | None](), 0
     for labels, read in pictures:
         if all(seen[label] >= PICTURES_A_LABEL for label in labels) if labels else seen[None] >= EMPTY_PICTURES:
+            continue
+        if len((seen.keys() | labels) - {None}) > limits.EXAMPLE_LABELS:
+            report.say(f"Left out an example: the examples may have {limits.EXAMPLE_LABELS} labels in all.")
             continue
         try:
             example = read()

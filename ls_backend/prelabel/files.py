@@ -19,8 +19,9 @@ from ls_backend.prelabel.work import Ask, Example, Found, Outline
 from ls_backend.protocol.regions import Size
 from polysnap import Mask, PolysnapError
 from polysnap.datasets import CocoFile, Instance, load_coco
-from polysnap.datasets.coco import instances_in
+from polysnap.datasets.coco import instances_in, is_crowd
 from polysnap.datasets.coco_file import Record
+from polysnap.errors import naming
 from polysnap.geometry.bridges import as_list
 from polysnap.geometry.rings import signed_area
 
@@ -41,7 +42,7 @@ class Files:
             coco = max(coco, CocoFile(coco.path, coco.content, folder), key=_files_found)
         done = {coco.image_path(image).resolve() for image in coco.content["images"] if coco.annotations_of(image)}
         by_image: dict[Path, list[Instance]] = {}
-        for instance in instances_in(_without_unreadable(coco, report)):
+        for instance in instances_in(_without_unusable(coco, report)):
             by_image.setdefault(instance.image, []).append(instance)
         pictures = (Labelled({x.category for x in each}, partial(_example, each)) for each in by_image.values())
         photos = [x for x in files_in(folder) if x.suffix.lower() in IMAGE_ENDINGS and x.resolve() not in done]
@@ -52,10 +53,12 @@ def _files_found(coco: CocoFile) -> int:
     return sum(os.path.isfile(coco.image_path(image)) for image in coco.content["images"])  # noqa: PTH113, never raises
 
 
-def _without_unreadable(coco: CocoFile, report: Report) -> CocoFile:
+def _without_unusable(coco: CocoFile, report: Report) -> CocoFile:
     for image in filter(coco.annotations_of, coco.content["images"]):
         try:
-            coco.picture(image)
+            file, *_ = coco.picture(image)
+            if any(map(is_crowd, coco.annotations_of(image))):
+                raise PolysnapError(f"{file} has a crowd, whose objects would be learnt as background.")
         except PolysnapError as error:
             report.say(f"Left out an example: {error}")
             for annotation in coco.annotations_of(image):
@@ -65,7 +68,8 @@ def _without_unreadable(coco: CocoFile, report: Report) -> CocoFile:
 
 def _example(instances: list[Instance]) -> Example:
     image, size = instances[0].image, instances[0].size
-    outlines = [outline_of(x.category, x.rings, None if x.rings else Mask(x.mask()), size) for x in instances]
+    with naming(image):
+        outlines = [outline_of(x.category, x.rings, None if x.rings else Mask(x.mask()), size) for x in instances]
     return Example(str(image), Picture(image, None), outlines)
 
 

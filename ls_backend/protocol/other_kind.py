@@ -6,22 +6,24 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from polysnap import Mask, Polygon
+from polysnap import Mask, Polygon, PolysnapError
 from polysnap.geometry.bridges import area_of, joined, separated
-from polysnap.geometry.outlines import mask_to_polygons, polygon_to_mask, rasterise
+from polysnap.geometry.outlines import MOST_DRAWN_PARTS, drawn_parts, polygon_to_mask, rasterise
 
 LEAST_HOLE = 0.001
 """As a share of the mask's area. Each hole costs a bridge, which a gap between two strokes is not worth."""
 
 
 def as_polygon(mask: Mask, detail: float) -> Polygon | None:
-    """One ring, with the mask's sizeable parts and holes on bridges."""
-    parts = mask_to_polygons(mask, detail)
+    """One ring, with the mask's parts and sizeable holes on bridges."""
+    parts = drawn_parts(mask, detail, MOST_DRAWN_PARTS + 1)
+    if len(parts) > MOST_DRAWN_PARTS:
+        raise PolysnapError(f"The mask has over {MOST_DRAWN_PARTS} parts, which is too many for one polygon.")
     if not parts:
         return None
     background = np.pad(~mask.pixels, 1, constant_values=True).astype(np.uint8)
     cv2.floodFill(background, None, (0, 0), (0,))
-    holes = mask_to_polygons(Mask(background[1:-1, 1:-1] > 0, mask.left, mask.top), detail)
+    holes = drawn_parts(Mask(background[1:-1, 1:-1] > 0, mask.left, mask.top), detail)
     least = LEAST_HOLE * mask.pixels.sum()
     kept = [hole.points for hole in holes if area_of([hole.points]).area >= least]
     return Polygon(joined([part.points for part in parts], kept), mask.score)

@@ -18,11 +18,12 @@ from ls_backend.protocol.wire import parse_request, refusing_bad
 from ls_backend.server.access import refuse_web_pages, require_local_name, require_login
 from ls_backend.server.body import json_body
 from ls_backend.server.metrics import Metrics
-from ls_backend.server.predictor import ClientGone, Predictor
+from ls_backend.server.predictor import Predictor
 from ls_backend.server.trace import Trace
 from ls_backend.settings import Settings
 from ls_backend.training_job import Busy, start_training
 from polysnap import PolysnapError
+from polysnap.abandoning import Abandoned
 
 # Probes have no login, and Label Studio sends none with event webhooks.
 OPEN_ROUTES = ("/", "/health", "/webhook")
@@ -119,7 +120,7 @@ def _explain(error: Exception) -> Response:
         return _refusal(409, str(error))
     if isinstance(error, PolysnapError):
         return _refusal(400, str(error))
-    if isinstance(error, ClientGone):
+    if isinstance(error, Abandoned):
         return _refusal(499, "The client has gone.")  # As nginx logs it.
     if isinstance(error, limits.Overloaded):
         return _refusal(503, "The backend is busy. Try again.", {"Retry-After": "1"})

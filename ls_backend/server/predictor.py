@@ -18,7 +18,7 @@ import numpy as np
 from ls_backend import limits
 from ls_backend.media.download import Downloader
 from ls_backend.media.frames import FrameFiles, Frames
-from ls_backend.model_store import Model, Store
+from ls_backend.model_store import Model, Store, project_number
 from ls_backend.prelabel.remote import PrelabelRequest
 from ls_backend.protocol.config import LabelConfig, parse_config
 from ls_backend.protocol.regions import nearest_outputs
@@ -34,6 +34,7 @@ from ls_backend.server.trace import Trace
 from ls_backend.settings import Settings
 from ls_backend.studio.readiness import Readiness
 from polysnap import Box, Frame, PolysnapError, Prompt, Provider, tune_process
+from polysnap.abandoning import Abandoned, unless_abandoned
 from polysnap.providers.registry import PROVIDERS, Registry
 
 INTERACTIVE_REQUESTS, BATCH_REQUESTS, SEARCH_REQUESTS = 24, 12, 4
@@ -53,10 +54,6 @@ KINDS = {
 log = logging.getLogger("polysnap")
 
 
-class ClientGone(Exception):
-    """Nobody waits for the answer any more."""
-
-
 @dataclass(frozen=True)
 class _Call:
     """What all the jobs of one request share."""
@@ -66,17 +63,13 @@ class _Call:
     trace: Trace
     is_gone: Callable[[], bool]
 
-    def check_client(self) -> None:
-        if self.is_gone():
-            raise ClientGone
-
 
 class Predictor:
     """Threads share one. Its caches only save time: an answer depends on the request and the files alone."""
 
     def __init__(self, settings: Settings, load: Callable[[str, Path | None], Provider] | None = None) -> None:
         self.store, self.memory = Store(settings.models), MemoryBudget()
-        self._load, self._only_provider = load or Registry().load, settings.only_provider
+        self._settings, self._load = settings, load or Registry().load
         self._frames = Frames(Downloader.from_settings(settings), uses_disk=True)
         self._interactive = Lane("interactive", INTERACTIVE_REQUESTS, threads=2)
         self._batch = Lane("batch", BATCH_REQUESTS, threads=1)
@@ -96,8 +89,8 @@ class Predictor:
         rgb[32:64, 32:64] = 255
         frame, prompt = Frame(rgb), Prompt(Box(30, 30, 36, 36))
         log.info("The base model is %s", self.store.base.name)
-        if self._only_provider:
-            providers = [self._load(self._only_provider, None)]
+        if self._settings.only_provider:
+            providers = [self._load(self._settings.only_provider, None)]
         else:
             try:
                 providers = [self._load(name, None) for name in PROVIDERS]
@@ -108,8 +101,8 @@ class Predictor:
             provider.polygons(frame, prompt)
 
     def predict(self, request: PredictRequest, trace: Trace, is_gone: Callable[[], bool] = lambda: False) -> list[Any]:
-        """One entry for each task. Raises `Overloaded`, or `ClientGone` once `is_gone` says so."""
-        trace.facts["project"] = str(request.project).partition(".")[0][:20]
+        """One entry for each task. Raises `Overloaded`, or `Abandoned` once `is_gone` says so."""
+        trace.facts["project"] = project_number(request.project)[:20]
         call = _Call(request, self.store.serving(request.project), trace, is_gone)
         if request.context is None:
             trace.facts |= {"kind": "batch", "tasks": len(request.tasks)}
@@ -121,14 +114,9 @@ class Predictor:
 
     def prelabel(self, request: PrelabelRequest, trace: Trace, is_gone: Callable[[], bool]) -> Json:
         """The proposals for one picture. Raises `PolysnapError` if no picture could be answered."""
-
-        def check_client() -> None:
-            if is_gone():
-                raise ClientGone
-
-        trace.facts |= {"project": str(request.project).partition(".")[0][:20], "kind": "prelabel"}
+        trace.facts |= {"project": project_number(request.project)[:20], "kind": "prelabel"}
         with self._batch.admitted(), trace.timing("model"):
-            found = self._prelabeller.answer(request.ask(), self.store.serving(request.project), check_client)
+            found = self._prelabeller.answer(request.ask(), self.store.serving(request.project), is_gone)
         if isinstance(found, str):
             trace.facts["error"] = found[:300]
             return {"error": found[:300]}
@@ -141,7 +129,8 @@ class Predictor:
         call.trace.facts["task"] = task.id or 0
         config, key = parse_config(call.request.label_config, task.data), (call.request.project, task.id)
         if context.find_similar and not context.prepare:
-            jobs = similar_jobs(context.find_similar, context.result, config, call.check_client)
+            self._settings.check_encoders("Finding similar objects")
+            jobs = similar_jobs(context.find_similar, context.result, config)
             return self._answer(jobs, task, config, call, self._compute_search)
         if not context.prepare:
             self._preparations.drop(key)
@@ -199,7 +188,7 @@ class Predictor:
 
     def _say_what_is_missing(self, call: _Call) -> list[Json]:
         """Send Test Request sends one task, and shows the reply."""
-        project, tasks = str(call.request.project).partition(".")[0], call.request.tasks
+        project, tasks = project_number(call.request.project), call.request.tasks
         if len(tasks) != 1 or not (project.isdecimal() and len(project) < 18):
             return []
 
@@ -236,7 +225,8 @@ class Predictor:
 
     @contextmanager
     def _fetched(self, job: Job, task: Task, config: LabelConfig, call: _Call) -> Iterator[FrameFiles]:
-        call.check_client()
+        if call.is_gone():
+            raise Abandoned
         routing, index = job.tag.routing, job.place.item_index or 0
         image, depth = config.references(job.place.image, index, routing, task.data)
         if not image:
@@ -249,19 +239,18 @@ class Predictor:
 
     def _run(self, job: Job, files: FrameFiles, call: _Call, queued_at: float) -> Answer:
         call.trace.add("queue", queued_at)
-        call.check_client()
         with call.trace.timing("decode"):
-            frame = self._frames.decode(files)
+            frame = unless_abandoned(call.is_gone, self._frames.decode, files)
         for size in {region.browser_size for region in job.sent} - {None, frame.size}:
             seen, found = (" x ".join(map(str, each or ())) for each in (size, frame.size))
             raise PolysnapError(f"The image is {found} here but {seen} in the browser. Reload the page.")
         with call.trace.timing("model"), self._device:
-            return job.run(self._provider(job.tag.routing.provider, call.model), frame)
+            return unless_abandoned(call.is_gone, job.run, self._provider(job.tag.routing.provider, call.model), frame)
 
     def _provider(self, name: str, model: Model) -> Provider:
-        if self._only_provider and name not in ("auto", self._only_provider):
-            raise PolysnapError(f"POLYSNAP_PROVIDER limits this backend to {self._only_provider}, not {name[:40]!r}.")
-        return self._load(self._only_provider or name, model.weights)
+        if (only := self._settings.only_provider) and name not in ("auto", only):
+            raise PolysnapError(f"POLYSNAP_PROVIDER limits this backend to {only}, not {name[:40]!r}.")
+        return self._load(only or name, model.weights)
 
 
 def _parse_task(raw_task: Any) -> Task:
@@ -273,7 +262,7 @@ def _reporting_errors(answer: Callable[[], Json], trace: Trace) -> Json:
     """Label Studio discards the body of a failed reply, so errors travel inside a successful one."""
     try:
         return answer()
-    except (limits.Overloaded, ClientGone):
+    except (limits.Overloaded, Abandoned):
         raise
     except PolysnapError as error:
         message = str(error)[:300]

@@ -20,7 +20,7 @@ from ls_backend.bulk.report import Report
 from ls_backend.bulk.runner import Workers
 from ls_backend.learning.sources import Project
 from ls_backend.media.frames import Frames
-from ls_backend.model_store import Model, ProjectInfo, Store
+from ls_backend.model_store import Model, ProjectInfo, Store, project_number
 from ls_backend.prelabel.project import PREDICTIONS, Prelabelling
 from ls_backend.prelabel.running import Runner
 from ls_backend.prelabel.tasks import Choices, Tasks
@@ -30,6 +30,7 @@ from ls_backend.protocol.wire import Json, PredictRequest, refusing_bad
 from ls_backend.settings import Settings
 from ls_backend.studio.backends import backends_of
 from polysnap import Frame, PolysnapError, Provider
+from polysnap.abandoning import unless_abandoned
 
 if TYPE_CHECKING:
     from ls_backend.prelabel.proposer import Proposer
@@ -84,9 +85,9 @@ class Prelabeller:
         self._project_locks: WeakValueDictionary[str, Lock] = WeakValueDictionary()
         self._failures: TTLCache[str, str] = TTLCache(1000, FAILURE_SECONDS)
 
-    def answer(self, ask: Ask, model: Model, check_client: Callable[[], None]) -> Answer:
-        self._check_provider()
-        return self._turns.submit(self._propose, model, check_client, ask).result()
+    def answer(self, ask: Ask, model: Model, is_gone: Callable[[], bool]) -> Answer:
+        self._settings.check_encoders("Pre-labelling")
+        return self._turns.submit(self._propose, model, is_gone, ask).result()
 
     def retrieve(self, request: PredictRequest, model: Model) -> list[Any]:
         """An entry for each task, which is empty unless it was ready in time. The others are stored through the API."""
@@ -114,7 +115,7 @@ class Prelabeller:
             return self._failures.get(key)
 
     def _run(self, key: str, tasks: list[int], model: Model, reply: _Reply, turn: Lock) -> None:
-        number = key.partition(".")[0]
+        number = project_number(key)
         report = Report(lambda line: log.info("Pre-labelling project %s: %s", number, line))
         with ExitStack() as ending:
             ending.callback(self._runs.release)
@@ -130,15 +131,15 @@ class Prelabeller:
                     self._failures[key] = reply.failure
 
     def _prelabel(self, key: str, numbers: list[int], model: Model, reply: _Reply, report: Report) -> None:
-        self._check_provider()
-        project = Project.read(self._settings, int(key.partition(".")[0]))
+        self._settings.check_encoders("Pre-labelling")
+        project = Project.read(self._settings, int(project_number(key)))
         ProjectInfo.model_validate(project.details).check_key(key)
         if project.details.get("evaluate_predictions_automatically"):
             raise PolysnapError(
                 "This project has evaluate_predictions_automatically on, so merely listing its tasks asks for "
                 "predictions. Turn that off, or run `polysnap prelabel`."
             )
-        workers = Workers(self._turns, 1, partial(self._propose, model, lambda: None), model.name)
+        workers = Workers(self._turns, 1, partial(self._propose, model, lambda: False), model.name)
         work = Prelabelling(Tasks(project, Choices(), report), Runner(workers, report), _shows_us(project), reply.offer)
         work.run(_tasks_numbered(project, numbers), len(numbers))
         reply.is_complete.set()
@@ -147,12 +148,11 @@ class Prelabeller:
         if reply.entries and _wait_until_stored(project, max(reply.entries)):
             work.show()
 
-    def _propose(self, model: Model, pause: Callable[[], None], ask: Ask) -> Answer:
-        pause()
+    def _propose(self, model: Model, is_gone: Callable[[], bool], ask: Ask) -> Answer:
         # A thread that lived on would keep its OpenMP threads, and with too many of those every answer is slower.
         with self._device, ThreadPoolExecutor(1, "propose") as thread:
             provider = self._provider(ask.method.provider, model)
-            return thread.submit(self._proposer.answer, ask, provider, pause).result()
+            return thread.submit(unless_abandoned, is_gone, self._proposer.answer, ask, provider).result()
 
     @cached_property
     def _proposer(self) -> "Proposer":
@@ -165,10 +165,6 @@ class Prelabeller:
             return picture.frame(self._frames)
         except limits.Overloaded:
             raise PolysnapError("Too many requests wait for its host.") from None
-
-    def _check_provider(self) -> None:
-        if self._settings.only_provider == "fcm-eccl":
-            raise PolysnapError("Pre-labelling needs the image encoders, which POLYSNAP_PROVIDER=fcm-eccl leaves out.")
 
 
 def _shows_us(project: Project) -> bool:

@@ -8,7 +8,7 @@ from functools import cache, partial
 from threading import Condition
 from typing import Any
 
-from polysnap.abandoning import Abandoned, abandoned_when
+from polysnap.abandoning import Abandoned, unless_abandoned
 
 MOST_WAITING = 16
 PATIENCE_SECONDS = 2
@@ -21,7 +21,7 @@ Run = Callable[[Callable[[], Any]], Any]
 
 
 class Preparations:
-    """A key stands for one annotator's task. Its preparation is stale once any later request has that key."""
+    """A key stands for a task. Its preparation is stale once any later request has that key."""
 
     def __init__(self) -> None:
         self._changed = Condition()
@@ -89,5 +89,5 @@ class Preparations:
 
 def _until_overtaken(work: Callable[[], Any], is_overtaken: Callable[[], bool]) -> Any:
     deadline = cache(lambda: time.monotonic() + GRACE_SECONDS)  # From when it is first noticed.
-    with suppress(Abandoned), abandoned_when(lambda: is_overtaken() and deadline() <= time.monotonic()):
-        return work()
+    with suppress(Abandoned):
+        return unless_abandoned(lambda: is_overtaken() and deadline() <= time.monotonic(), work)

@@ -1,6 +1,5 @@
 """`find_similar`: from the regions that a request names to suggestions for the other objects of their kinds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ls_backend import limits
@@ -11,6 +10,7 @@ from ls_backend.protocol.regions import Output, Region, Size, regions_in
 from ls_backend.protocol.wire import FindSimilar, Result
 from ls_backend.server.jobs import Answer, Job, tag_of
 from polysnap import Frame, Mask, Polygon, PolysnapError, Provider
+from polysnap.abandoning import check_wanted
 from polysnap.geometry.warping import pixels_in, window_of
 from polysnap.shapes import Shape
 
@@ -22,7 +22,6 @@ class Search(Job):
     kinds: list[tuple[Output, list[str]]]
     counter_examples: tuple[Region, ...]
     threshold: float | None
-    check_client: Callable[[], None]
 
     def run(self, provider: Provider, frame: Frame) -> Answer:
         from polysnap import similar  # It imports torch, which a backend with only `fcm-eccl` does without.
@@ -36,12 +35,10 @@ class Search(Job):
         }
         refused = [shape for region in self.counter_examples if (shape := shapes[region])]
         threshold = similar.THRESHOLD if self.threshold is None else self.threshold
-        found = similar.find_kinds(
-            frame, examples, provider, finished.values(), refused, threshold, self.tag.options, self.check_client
-        )
+        found = similar.find_kinds(frame, examples, provider, finished.values(), refused, threshold, self.tag.options)
         results = []
         for number, polygon in found:
-            self.check_client()
+            check_wanted()
             output = self.kinds[int(number)][0]
             if shape := polygon if output.tag.kind in RINGS else _mask_beside(polygon, masks, frame.size):
                 results += output.results(answer_id(f"{output.place} {polygon.points.tolist()}"), [shape], frame.size)
@@ -50,7 +47,7 @@ class Search(Job):
     def _shapes(self, regions: tuple[Region, ...], size: Size) -> dict[Region, Shape | None]:
         shapes, vertices, pixels = {}, 0, 0
         for region in regions:
-            self.check_client()
+            check_wanted()
             shape = shapes[region] = region.shape(size)
             vertices += len(shape.points) if isinstance(shape, Polygon) else 0
             pixels += shape.pixels.size if isinstance(shape, Mask) else 0
@@ -72,9 +69,7 @@ def _mask_beside(polygon: Polygon, masks: list[Mask], size: Size) -> Mask | None
     return replace(mask, pixels=pixels) if pixels.any() else None
 
 
-def similar_jobs(
-    asked: FindSimilar, results: list[Result], config: LabelConfig, check_client: Callable[[], None]
-) -> list[Job]:
+def similar_jobs(asked: FindSimilar, results: list[Result], config: LabelConfig) -> list[Job]:
     """One for each picture that has examples. Examples with the same tag and labels are of one kind."""
     outlines = {each.id: each for each in regions_in(results) if each.is_outline}
     refused = [each for each in regions_in(asked.counter_examples) if each.is_outline]
@@ -94,5 +89,5 @@ def similar_jobs(
     for place in dict.fromkeys(output.place for output, _ in by_kind.values()):
         kinds = [each for each in by_kind.values() if each[0].place == place]
         sent, counter = (tuple(each for each in found if each.place == place) for found in (outlines.values(), refused))
-        jobs.append(Search(kinds[0][0].tag, place, sent, kinds, counter, asked.threshold, check_client))
+        jobs.append(Search(kinds[0][0].tag, place, sent, kinds, counter, asked.threshold))
     return jobs

@@ -1,8 +1,11 @@
 """Lets a caller give up on work that is under way. Long computations ask now and then whether to go on."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
+
+Value = TypeVar("Value")
 
 _is_unwanted = ContextVar[Callable[[], bool]]("is_unwanted", default=lambda: False)
 
@@ -11,24 +14,34 @@ class Abandoned(Exception):
     """Nobody wants the result any more."""
 
 
-@contextmanager
-def abandoned_when(is_unwanted: Callable[[], bool]) -> Iterator[None]:
-    """Within this, on this thread, `check_wanted` raises once `is_unwanted` says so."""
-    token = _is_unwanted.set(is_unwanted)
-    try:
-        yield
-    finally:
-        _is_unwanted.reset(token)
+def abandoned_when(is_unwanted: Callable[[], bool]) -> AbstractContextManager[None]:
+    """Within this, on this thread, `check_wanted` also raises once `is_unwanted` says so."""
+    outer = _is_unwanted.get()
+    return _asking(lambda: outer() or is_unwanted())
 
 
-@contextmanager
-def kept_while(is_awaited: Callable[[], bool]) -> Iterator[None]:
+def kept_while(is_awaited: Callable[[], bool]) -> AbstractContextManager[None]:
     """For a part of the work that another thread may need too."""
-    is_unwanted = _is_unwanted.get()
-    with abandoned_when(lambda: is_unwanted() and not is_awaited()):
-        yield
+    outer = _is_unwanted.get()
+    return _asking(lambda: outer() and not is_awaited())
+
+
+def unless_abandoned(is_unwanted: Callable[[], bool], work: Callable[..., Value], *arguments: object) -> Value:
+    """For handing work to another thread."""
+    with abandoned_when(is_unwanted):
+        check_wanted()
+        return work(*arguments)
 
 
 def check_wanted() -> None:
     if _is_unwanted.get()():
         raise Abandoned
+
+
+@contextmanager
+def _asking(is_unwanted: Callable[[], bool]) -> Iterator[None]:
+    token = _is_unwanted.set(is_unwanted)
+    try:
+        yield
+    finally:
+        _is_unwanted.reset(token)

@@ -73,3 +73,8 @@ def test_regions_past_the_limit_are_refused(client, monkeypatch):
     monkeypatch.setattr(limits, "SIMILAR_VERTICES", 100)
     entry = client.ask([*sent(DISCS[0], "a"), *sent(DISCS[1], "b")], find_similar={"region_ids": ["a"]})
     assert "too many and too large" in entry["error"]
+
+
+def test_a_backend_without_encoders_refuses(new_client):
+    entry = new_client(only_provider="fcm-eccl").ask([], find_similar={"region_ids": ["a"]})
+    assert "needs the image encoders" in entry["error"]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ls_backend.protocol.other_kind import as_mask, as_polygon
-from polysnap import Mask
+from polysnap import Mask, PolysnapError
 from polysnap.geometry.bridges import separated
 from support.configs import ROW_FOR_EACH_TOOL, SHARED_LABELS
 from support.wire import RED, brush, iou, outline, polygon, shapes
@@ -59,3 +59,19 @@ def test_parts_and_holes_survive_both_ways(radius, hole, other):
     whole[back.top :, back.left :][: back.pixels.shape[0], : back.pixels.shape[1]] = back.pixels
     found = whole[9:109, 7:187]
     assert (found & pixels).sum() / (found | pixels).sum() > 0.9
+
+
+def dots(count):
+    y, x = np.indices((20, 20 * count))
+    return np.hypot(x % 20 - 9.5, y - 9.5) < 7
+
+
+@pytest.mark.parametrize("pixels", [dots(40), ~np.pad(dots(40), 4)], ids=["parts", "holes"])
+def test_a_mask_of_many_things_keeps_them_all(pixels):
+    back = as_mask(as_polygon(Mask(pixels), 1), pixels.shape[::-1]).in_frame(*pixels.shape[::-1])
+    assert (back ^ pixels).sum() < 0.1 * dots(40).sum()
+
+
+def test_a_mask_of_too_many_parts_is_refused():
+    with pytest.raises(PolysnapError, match="over 300 parts"):
+        as_polygon(Mask(dots(301)), 1)

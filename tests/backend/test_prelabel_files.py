@@ -1,6 +1,7 @@
 """`polysnap prelabel` on files, and `/prelabel`. The classes are learnt for real, and a box's outline is faked."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +10,11 @@ from ls_backend import limits
 from ls_backend.bulk.report import Report
 from ls_backend.prelabel.check import Tally
 from ls_backend.prelabel.examples import PICTURES_A_LABEL, Labelled, chosen
+from ls_backend.prelabel.files import Files
+from ls_backend.prelabel.proposer import Proposer
 from ls_backend.prelabel.work import Example, Outline
-from polysnap import Polygon, PolysnapError
+from polysnap import Frame, Polygon, PolysnapError
+from polysnap.abandoning import Abandoned, abandoned_when
 from polysnap.datasets import read_coco
 from support.crowds import SIZE, crowd, matches
 from support.prelabelling import prelabel, use_box_provider
@@ -132,3 +136,26 @@ def test_a_request_that_no_picture_could_be_answered_with_is_refused(client, cha
     body = {"image": image, "examples": [{"name": "a", "image": image, "outlines": []}]}
     reply = client.http.post("/prelabel", json=body | change)
     assert reply.status_code == 400 and cause in reply.json["error"]
+
+
+def test_a_photo_with_a_crowd_is_no_example(arguments):
+    coco = json.loads(arguments[2].read_text())
+    coco["annotations"][0]["iscrowd"] = 1
+    arguments[2].write_text(json.dumps(coco))
+    said = []
+    files = Files.read(arguments[0], arguments[2], None, Report(said.append))
+    assert [Path(each.name).name for each in files.examples] == ["1.png"] and "0.png has a crowd" in said[0]
+
+
+def test_labels_past_the_limit_are_left_out(monkeypatch):
+    monkeypatch.setattr(limits, "EXAMPLE_LABELS", 1)
+    assert [each.name for each in chosen([labelled("a", "a", "a"), labelled("b")], Report())] == ["aaa"]
+
+
+def test_learning_that_was_cut_short_goes_on(arguments):
+    examples, read = Files.read(arguments[0], arguments[2], None, Report()).examples, []
+    proposer = Proposer(lambda picture: read.append(picture) or Frame(crowd(int(picture.image.stem))[0].rgb))
+    with pytest.raises(Abandoned), abandoned_when(lambda: len(read) == 2):
+        proposer._classes(examples)
+    assert proposer._classes(examples).classes.labels
+    assert read == [examples[0].picture, examples[1].picture, examples[1].picture]

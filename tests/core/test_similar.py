@@ -128,3 +128,9 @@ def test_thirty_boxes_share_few_crops():
 
 def test_importing_the_package_does_not_import_torch():
     subprocess.run([sys.executable, "-c", "import polysnap, sys; assert 'torch' not in sys.modules"], check=True)
+
+
+@pytest.mark.parametrize("objects", [[("a", None)], [Polygon([[0, 0], [5, 0], [0, 5]])]])
+def test_a_picture_is_labelled_with_pairs(objects):
+    with pytest.raises(PolysnapError, match="pairs of a label"):
+        LabelledPicture.of(Frame(np.zeros((9, 9, 3), np.uint8)), objects)

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from polysnap.geometry.crops import Crop
-from polysnap.geometry.outlines import SIZEABLE_SHARE, mask_to_polygons
+from polysnap.geometry.outlines import SIZEABLE_SHARE, drawn_parts
 from polysnap.geometry.rings import diagonal, is_simple
 from polysnap.geometry.warping import extent, pixels_in, window_of
 from polysnap.prompts import Prompt
@@ -57,7 +57,7 @@ def polygons_beside(parts: Sequence[Polygon], neighbours: Sequence[Shape]) -> li
     rings = (
         polygon.points
         for each in neighbours
-        for polygon in ([each] if isinstance(each, Polygon) else mask_to_polygons(each, detail=2))
+        for polygon in ([each] if isinstance(each, Polygon) else drawn_parts(each, detail=2, most=50))
     )
     taken = shapely.union_all([shapely.Polygon(ring) for ring in rings if is_simple(ring)])
     if not parts or taken.is_empty:

@@ -15,6 +15,8 @@ from polysnap.shapes import Mask, Points, Polygon
 SIZEABLE_SHARE = 0.04
 """A part with less of the object's area than this is a speck."""
 MAX_TRACED_SIDE = 320
+DRAWN_SPECK_SHARE, DRAWN_SPECK_PIXELS, MOST_DRAWN_PARTS = 0.002, 6, 300
+"""What a person painted is a speck only below this share of the largest part, or this area."""
 
 
 def rasterise(ring: Points, width: int, height: int) -> NDArray[np.bool_]:
@@ -103,6 +105,20 @@ def mask_to_polygons(mask: Mask, detail: float = 1.0) -> list[Polygon]:
     tracks = [ring_track(part, int(sharpness(part).argmax()), diagonal(np.vstack(parts)), detail) for part in parts]
     rings = (simple_ring(track, track.cheapest(), low, high) for track in tracks)
     return [Polygon(ring, mask.score) for ring in rings if ring is not None]
+
+
+def drawn_parts(mask: Mask, detail: float, most: int = MOST_DRAWN_PARTS) -> list[Polygon]:
+    """`mask_to_polygons` for a mask that may be of many things. Each part is traced at its own scale."""
+    found, _ = cv2.findContours(mask.pixels.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    # A contour runs through the middles of the rim's pixels, so half of those lie outside it.
+    areas = np.array([cv2.contourArea(each) + cv2.arcLength(each, closed=True) / 2 + 1 for each in found])
+    least = min(areas.max(initial=0), max(DRAWN_SPECK_PIXELS, DRAWN_SPECK_SHARE * areas.max(initial=0)))
+    polygons = []
+    for index in np.argsort(-areas, kind="stable")[: min(most, np.count_nonzero(areas >= least))]:
+        x, y, width, height = cv2.boundingRect(found[index])
+        filled = cv2.fillPoly(np.zeros((height, width), np.uint8), [found[index]], [1], offset=(-x, -y))
+        polygons += mask_to_polygons(Mask(filled > 0, mask.left + x, mask.top + y, mask.score), detail)
+    return polygons
 
 
 def polygon_to_mask(polygon: Polygon, frame_size: tuple[int, int]) -> Mask:

@@ -64,7 +64,7 @@ def asked_for(drag: Drag, boundary: Points, reach: float, least_against: float) 
     order = 1 if is_adding(drag) else -1
     along, against = [shapely.get_parts(new - old), shapely.get_parts(old - new)][::order]
     is_along_taken = shapely.distance(along, shapely.Point(drag.points[drag.index])) <= reach
-    is_against_taken = np.array([2 * each.area > least_against * each.length for each in against], np.bool_)
+    is_against_taken = np.array([2 * each.area / (each.length or 1) > least_against for each in against], np.bool_)
     # A part that lies outside the polygon stays if it is taken, and one inside stays if it is not.
     staying = [*along[is_along_taken == (order > 0)], *against[is_against_taken != (order > 0)]]
     largest = max(shapely.get_parts(shapely.union_all([new & old, *staying])), key=shapely.area, default=None)

@@ -11,11 +11,12 @@ from polysnap.options import DEFAULTS, Options
 from polysnap.polygon_rnn import repair
 from polysnap.polygon_rnn.decoding import Decoder
 from polysnap.polygon_rnn.networks import Networks
-from polysnap.prompts import Drag, Prompt
+from polysnap.prompts import Box, Drag, Prompt
 from polysnap.segmenter.image_encoder import shared_encoder
 from polysnap.segmenter.inference import CropModel
 from polysnap.segmenter.prediction import MaskPrediction
 from polysnap.segmenter.predictor import DepthFusion, MaskPredictor
+from polysnap.segmenter.prompt_encoder import CropPrompt
 from polysnap.shapes import Mask, Polygon
 
 
@@ -35,11 +36,13 @@ class PolygonRnnProvider:
         prediction = self.predictor.predict(frame, prompt, options)
         if prediction is None:
             return []
-        if prompt.box and not prompt.clicks:
-            # A box says that something is there, so a faint object gets its likeliest outline.
-            prediction = replace(prediction, logits=prediction.logits + max(0, 1 - prediction.logits.max()))
-        parts = [Polygon(ring, prediction.score) for ring in self.decoder(frame, prediction, options).rings()]
-        return polygons_beside(parts, prompt.neighbours)
+        prediction = _never_empty(prediction) if prompt.box and not prompt.clicks else prediction
+        return polygons_beside(self._outlined(frame, prediction, options), prompt.neighbours)
+
+    def polygons_in(self, frame: Frame, crop: Crop, box: Box, options: Options) -> list[Polygon]:
+        """In a crop of the caller's choice, so that many boxes can share its encoding."""
+        prediction = self.quick_model.predict(frame, crop, CropPrompt(box=crop.to_unit(box.corners)))
+        return self._outlined(frame, _never_empty(self.predictor.settled(frame, prediction, options)), options)
 
     def mask(self, frame: Frame, prompt: Prompt, options: Options = DEFAULTS) -> Mask | None:
         prompt = replace(prompt, neighbours=true_neighbours(prompt))
@@ -59,3 +62,11 @@ class PolygonRnnProvider:
 
     def decoder(self, frame: Frame, prediction: MaskPrediction, options: Options) -> Decoder:
         return Decoder(self.networks.rnn, frame, prediction, options.detail)
+
+    def _outlined(self, frame: Frame, prediction: MaskPrediction, options: Options) -> list[Polygon]:
+        return [Polygon(ring, prediction.score) for ring in self.decoder(frame, prediction, options).rings()]
+
+
+def _never_empty(prediction: MaskPrediction) -> MaskPrediction:
+    """A box says that something is there, so a faint object gets its likeliest outline."""
+    return replace(prediction, logits=prediction.logits + max(0, 1 - prediction.logits.max()))

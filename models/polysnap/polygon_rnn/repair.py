@@ -13,12 +13,14 @@ from polysnap.shapes import Points
 
 MISS = 0.04
 """Of the diagonal. A mask that is this much further from the vertex than it was dragged says nothing of that place."""
-VISIBLE_DOUBT, TOUCHING, POINTS_BESIDE = 0.012, 0.015, 60
+POINTS_BESIDE = 60
+"""Of the traced edge, nearest to the vertex. Their mean doubt says how visible the edge is there."""
+VISIBLE_DOUBT, TOUCHING = 0.012, 0.015
 """Of the diagonal. Beside a less visible edge, a repair takes only the changes that touch the vertex."""
 SURE_DOUBT, THICK = 0.006, 0.005
 """Of the diagonal. Only beside so sure an edge does a repair go against the drag, and only to mend so thick an error.
 
-All four were set on 1,450 simulated drags on held-out training photos.
+These two and the two above were set on 1,450 simulated drags on held-out training photos.
 """
 
 

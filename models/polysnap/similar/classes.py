@@ -12,7 +12,7 @@ from polysnap.frame import Frame
 from polysnap.options import DEFAULTS, Options
 from polysnap.similar.candidates import detected
 from polysnap.similar.detector import shipped_detector
-from polysnap.similar.features import Pause, Tiling, encoded, no_pause
+from polysnap.similar.features import Tiling, encoded
 from polysnap.similar.grid import Area
 from polysnap.similar.kind import Kind, Patches, relative_sides, spread
 from polysnap.similar.labelled import LabelledPicture
@@ -60,7 +60,6 @@ class Classes:
         provider: OutlinesBoxes,
         options: Options = DEFAULTS,
         threshold: float = THRESHOLD,
-        pause: Pause = no_pause,
     ) -> Suggestions:
         """Outlines overlap only if their labels did in the labelled pictures, as a lesion lies on a leaf."""
         check_threshold(threshold)
@@ -69,11 +68,10 @@ class Classes:
         if (kinds := self._kinds) is None:
             kinds = self._kinds = {label: kind_in(self._pictures, label) for label in self.labels}
         patches = np.quantile([np.prod(each.features.patches.shape[:2]) for each in self._pictures], 0.6)
-        features, candidates = encoded(frame, Tiling.of(frame.size, float(patches)), pause), []
+        features, candidates = encoded(frame, Tiling.of(frame.size, float(patches))), []
         for label, kind in kinds.items():
-            pause()
             candidates += detected(shipped_detector(), label, kind, features)
-        return suggested(frame, candidates, provider, options, threshold, pause, nested=self._nested)
+        return suggested(frame, candidates, provider, options, threshold, nested=self._nested)
 
 
 def kind_in(pictures: Sequence[LabelledPicture], label: str) -> Kind:

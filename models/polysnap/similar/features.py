@@ -1,7 +1,6 @@
 """What a whole picture looks like: DINOv2's features for each patch, and its colours."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -23,19 +22,12 @@ from polysnap.segmenter.dino import PATCH_SIDE, WIDTH, Dino
 from polysnap.segmenter.image_encoder import IMAGENET_DEVIATION, IMAGENET_MEAN
 from polysnap.similar.grid import Grid, resized
 
-Pause = Callable[[], None]
-"""Called between steps. It may wait, to let other work go first, or raise, to end the search."""
-
 CELLS_PER_PATCH, COLOURS_PER_PATCH = 2, 4
 PATCHES_PER_OBJECT, FEWEST_PER_OBJECT = 4.5, 1.8
 """Across. The second is for objects so small that the first would take more than the usual patches."""
 FEWEST_PATCHES, USUAL_PATCHES, MOST_PATCHES = 24**2, 36**2, 72**2
 WIDEST_TILE, MOST_STRETCH, MOST_TILES = 40, 1.8, 8
 CACHE_BYTES = 32 << 20
-
-
-def no_pause() -> None:
-    pass
 
 
 class Tiling(NamedTuple):
@@ -79,17 +71,16 @@ class Features:
 _cache = BoundedCache[Features](CACHE_BYTES, lambda each: each.patches.nbytes + each.colours.nbytes)
 
 
-def features_of(frame: Frame, tiling: Tiling, pause: Pause = no_pause) -> Features:
-    return _cache.get((frame.key, tiling), lambda: encoded(frame, tiling, pause))
+def features_of(frame: Frame, tiling: Tiling) -> Features:
+    return _cache.get((frame.key, tiling), lambda: encoded(frame, tiling))
 
 
-def encoded(frame: Frame, tiling: Tiling, pause: Pause) -> Features:
+def encoded(frame: Frame, tiling: Tiling) -> Features:
     across, down, side = tiling
     grid = Grid(frame.size, down * side * CELLS_PER_PATCH, across * side * CELLS_PER_PATCH)
     patches = np.empty((down, side, across, side, WIDTH), np.float32)
     colours = np.empty((down, side * COLOURS_PER_PATCH, across, side * COLOURS_PER_PATCH, 3), np.float32)
     for row, column in product(range(down), range(across)):
-        pause()
         corners = np.array([[column, row], [column + 1, row + 1]]) / (across, down) * frame.size
         rgb = Crop.spanning(corners).cut(frame.rgb, side * PATCH_SIDE) / np.float32(255)
         patches[row, :, column] = _patches(rgb)

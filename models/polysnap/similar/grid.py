@@ -11,7 +11,7 @@ import shapely
 from numpy.typing import NDArray
 
 from polysnap.geometry import bridges
-from polysnap.geometry.outlines import mask_to_polygons, rasterise, trace
+from polysnap.geometry.outlines import drawn_parts, rasterise, trace
 from polysnap.geometry.rings import is_simple
 from polysnap.rgbd.arrays import Floats
 from polysnap.shapes import Points, Polygon, Shape
@@ -26,7 +26,7 @@ MARGIN = 2
 
 def area_of(shape: Shape, frame_size: tuple[int, int]) -> Area:
     """The valid part inside the frame, which may be empty. A mask's holes are filled."""
-    rings = [each.points for each in ([shape] if isinstance(shape, Polygon) else mask_to_polygons(shape, detail=2))]
+    rings = [each.points for each in ([shape] if isinstance(shape, Polygon) else drawn_parts(shape, detail=2))]
     rings = [part for ring in rings for part in ([ring] if len(ring) < 60 or is_simple(ring) else _traced(ring))]
     inside = shapely.get_parts(bridges.area_of(rings).intersection(shapely.box(0, 0, *frame_size)))
     return shapely.MultiPolygon([part for part in inside if part.area > 1e-3])

@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 
 from polysnap.errors import PolysnapError
 from polysnap.frame import Frame
-from polysnap.shapes import Shape
-from polysnap.similar.features import CELLS_PER_PATCH, Features, Pause, Tiling, encoded, no_pause
+from polysnap.shapes import Mask, Polygon, Shape
+from polysnap.similar.features import CELLS_PER_PATCH, Features, Tiling, encoded
 from polysnap.similar.grid import Area, Grid, area_of, typical_side
 
 FORMAT_VERSION = 1
@@ -26,14 +26,19 @@ class LabelledPicture:
     objects: dict[str, list[Area]]
 
     @staticmethod
-    def of(frame: Frame, objects: Iterable[tuple[str, Shape]], pause: Pause = no_pause) -> "LabelledPicture":
+    def of(frame: Frame, objects: Iterable[tuple[str, Shape]]) -> "LabelledPicture":
         """`objects` are (label, shape), and all that the picture has: the rest of it is background."""
         areas: dict[str, list[Area]] = {}
-        for label, shape in objects:
-            if not (area := area_of(shape, frame.size)).is_empty:
+        for pair in objects:
+            match pair:
+                case (str(label), Polygon() | Mask() as shape):
+                    area = area_of(shape, frame.size)
+                case _:
+                    raise PolysnapError("objects must be pairs of a label and a Polygon or Mask.")
+            if not area.is_empty:
                 areas.setdefault(label, []).append(area)
         side = min(map(typical_side, areas.values()), default=max(frame.size) / 8)
-        return LabelledPicture.halved(encoded(frame, Tiling.for_objects(frame.size, side), pause), areas)
+        return LabelledPicture.halved(encoded(frame, Tiling.for_objects(frame.size, side)), areas)
 
     @staticmethod
     def halved(features: Features, objects: dict[str, list[Area]]) -> "LabelledPicture":

@@ -10,7 +10,7 @@ from polysnap.options import DEFAULTS, Options
 from polysnap.shapes import Polygon, Shape
 from polysnap.similar.candidates import detected
 from polysnap.similar.detector import shipped_detector
-from polysnap.similar.features import Features, Pause, Tiling, features_of, no_pause
+from polysnap.similar.features import Features, Tiling, features_of
 from polysnap.similar.grid import Area, area_of, typical_side
 from polysnap.similar.kind import Kind, Patches, relative_sides
 from polysnap.similar.outlines import OutlinesBoxes
@@ -46,7 +46,6 @@ def find_kinds(
     counter_examples: Iterable[Shape] = (),
     threshold: float = THRESHOLD,
     options: Options = DEFAULTS,
-    pause: Pause = no_pause,
 ) -> list[Suggestion]:
     """`find_similar` for several labels at once. Each one's examples count against the others."""
     check_threshold(threshold)
@@ -55,15 +54,14 @@ def find_kinds(
         raise PolysnapError("Give at least one example that covers some of the picture.")
     shown = [area for areas in kinds.values() for area in areas]
     refused, done = _areas(counter_examples, frame, "counter_examples"), _areas(finished, frame, "finished")
-    features = features_of(frame, Tiling.for_objects(frame.size, min(map(typical_side, kinds.values()))), pause)
+    features = features_of(frame, Tiling.for_objects(frame.size, min(map(typical_side, kinds.values()))))
     candidates = []
     for label, areas in kinds.items():
-        pause()
         others = [area for name in kinds.keys() - {label} for area in kinds[name]]
         kind, coverage = kind_of(areas, features, refused + others), features.grid.layout(areas).coverage
         candidates += detected(shipped_detector(), label, kind, features, coverage)
     taken = shown + _without_holders(done, shown)
-    return suggested(frame, candidates, provider, options, threshold, pause, taken, refused).found
+    return suggested(frame, candidates, provider, options, threshold, taken, refused).found
 
 
 def kind_of(examples: list[Area], features: Features, others: Sequence[Area] = ()) -> Kind:

@@ -1,6 +1,5 @@
 """Outlines for many boxes in one picture. Encoding a crop is the costly step, so boxes that lie close share one."""
 
-from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +9,6 @@ from polysnap.geometry.crops import Crop
 from polysnap.options import DEFAULTS, Options
 from polysnap.polygon_rnn.provider import PolygonRnnProvider
 from polysnap.prompts import Box, Prompt
-from polysnap.segmenter.prompt_encoder import CropPrompt
 from polysnap.shapes import Points, Polygon
 
 WIDTHS = 1.5, 2.2, 3.2, 4.5
@@ -33,10 +31,7 @@ def outlined(frame: Frame, box: Points, crop: Crop, provider: OutlinesBoxes, opt
     prompt = Box(*box[:2].tolist(), *(box[2:] - box[:2]).tolist())
     if not isinstance(provider, PolygonRnnProvider):
         return provider.polygons(frame, Prompt(prompt), options)
-    found = provider.quick_model.predict(frame, crop, CropPrompt(box=crop.to_unit(prompt.corners)))
-    found = provider.predictor.settled(frame, found, options)
-    found = replace(found, logits=found.logits + max(0, 1 - found.logits.max()))
-    return [Polygon(ring, found.score) for ring in provider.decoder(frame, found, options).rings()]
+    return provider.polygons_in(frame, crop, prompt, options)
 
 
 def shared_crops(boxes: Points, likely: int, frame_size: tuple[int, int]) -> list[Crop]:

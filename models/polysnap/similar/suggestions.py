@@ -16,7 +16,6 @@ from polysnap.options import Options
 from polysnap.rgbd.arrays import Floats
 from polysnap.shapes import Polygon
 from polysnap.similar.candidates import Candidate, box_ious
-from polysnap.similar.features import Pause
 from polysnap.similar.grid import Area
 from polysnap.similar.outlines import OutlinesBoxes, outlined, shared_crops
 from polysnap.similar.scoring import MOST_GAIN, Outlined, scores_of
@@ -25,7 +24,7 @@ THRESHOLD = 0.3
 """A score is the chance of being right. Chosen for F1 on held-out pictures of the training sets."""
 MOST_OUTLINED = 400
 LIKELY = 0.25
-"""An objectness."""
+"""Candidates above this objectness decide the crops' width."""
 SAME_BOX, MOST_TAKEN = 0.6, 0.4
 """A candidate is dropped if its box has this IoU with a finished one, or if this share of it is another's."""
 
@@ -56,14 +55,13 @@ def suggested(
     provider: OutlinesBoxes,
     options: Options,
     threshold: float,
-    pause: Pause,
     finished: Sequence[Area] = (),
     refused: Sequence[Area] = (),
     nested: Collection[frozenset[str]] = (),
 ) -> Suggestions:
     """None overlaps what is `finished` or repeats what was `refused`. Pairs of labels that are `nested` may overlap."""
     least = threshold / MOST_GAIN
-    outlines = outlines_of(frame, candidates, provider, options, least, pause, [*finished, *refused])
+    outlines = outlines_of(frame, candidates, provider, options, least, [*finished, *refused])
     outlines = [each for each in outlines if ious(each.area, refused).max(initial=0) <= 0.5]
     apart = list(without_overlaps(outlines, scores_of(outlines), finished, nested))
     found = [
@@ -82,7 +80,6 @@ def outlines_of(
     provider: OutlinesBoxes,
     options: Options,
     least: float,
-    pause: Pause,
     known: Sequence[Area],
 ) -> list[Outlined]:
     """Of those with this much objectness. Crops are planned for all, so that `least` changes no outline."""
@@ -96,7 +93,6 @@ def outlines_of(
     # Crop by crop, so that each is still in the encoder's cache.
     for candidate, crop in sorted(zip(fresh, crops, strict=True), key=lambda pair: firsts[pair[1]]):
         if candidate.objectness >= least:
-            pause()
             parts = outlined(frame, candidate.box, crop, provider, options)
             if (area := bridges.area_of(part.points for part in parts)).area >= 1:
                 outlines.append(Outlined(candidate, area, parts[0].score))

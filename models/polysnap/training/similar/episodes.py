@@ -12,7 +12,7 @@ from numpy.random import Generator
 from polysnap.io.atomic import replacing
 from polysnap.rgbd.arrays import Floats
 from polysnap.similar.classes import FEWEST_EXAMPLES, kind_in
-from polysnap.similar.features import Features, Tiling, encoded, no_pause
+from polysnap.similar.features import Features, Tiling, encoded
 from polysnap.similar.grid import Area, typical_side
 from polysnap.similar.kind import Kind
 from polysnap.similar.labelled import LabelledPicture
@@ -50,7 +50,7 @@ def labelled(source: Source, cache: Path) -> LabelledPicture:
         objects = picture.by_label()
         commonest = max(objects.values(), key=len)
         side = typical_side(commonest) * random.lognormal(0.2, 0.25)
-        features = encoded(picture.frame, Tiling.for_objects(picture.frame.size, side), no_pause)
+        features = encoded(picture.frame, Tiling.for_objects(picture.frame.size, side))
         objects |= {UNSURE: list(picture.unsure)} if picture.unsure else {}
         with replacing(file) as partial:
             partial.write_bytes(LabelledPicture.halved(features, objects).to_bytes())

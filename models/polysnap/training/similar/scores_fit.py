@@ -10,7 +10,6 @@ from polysnap.rgbd.arrays import Floats
 from polysnap.rgbd.logistic import Logistic, NamedCues, fit_logistic, stack_cues
 from polysnap.similar.candidates import detected
 from polysnap.similar.detector import shipped_detector
-from polysnap.similar.features import no_pause
 from polysnap.similar.outlines import OutlinesBoxes
 from polysnap.similar.scoring import Outlined, cues_of
 from polysnap.similar.suggestions import ious, outlines_of, without_overlaps
@@ -31,7 +30,7 @@ def outlines_in(episode: Episode, provider: OutlinesBoxes) -> list[Outlined]:
     """Of a crowd, only the candidates in one corner, since few crops hold those."""
     candidates = detected(shipped_detector(), "object", episode.kind, episode.features.in_float32(), episode.coverage)
     nearest = sorted(candidates, key=lambda each: each.box.sum())[:MOST_OUTLINES]
-    return outlines_of(episode.source.read().frame, nearest, provider, DEFAULTS, 0, no_pause, episode.examples)
+    return outlines_of(episode.source.read().frame, nearest, provider, DEFAULTS, 0, episode.examples)
 
 
 def judged(episode: Episode, outlines: list[Outlined]) -> Judged:

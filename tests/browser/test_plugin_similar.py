@@ -42,11 +42,12 @@ def test_suggestions_are_sifted_with_no_request_and_accepted_in_one_step(editor,
     assert colour_at(editor, (90, SIMILAR_ROW)) == bare
     hint(editor).get_by_role("slider").fill("5")
     wait_for_colour(editor, (90, SIMILAR_ROW), lambda colour: colour != bare)
-    for x in (30, 50):
+    for x, count in ((30, 4), (50, 3), (50, 4)):
         editor.click((x, SIMILAR_ROW))
-    wait_for_count(editor, 3)
-    press(editor, "Control+z")
-    wait_for_count(editor, 4)
+        wait_for_count(editor, count)
+    for count in (3, 4):
+        press(editor, "Control+z")
+        wait_for_count(editor, count)
     assert editor.results() == examples and len(scripted.contexts) == asked
 
     press(editor, "Enter")
@@ -83,5 +84,6 @@ def test_a_new_region_takes_a_suggestions_place_and_submit_asks_about_the_rest(e
             with request_sent(editor):
                 press(editor, "f")
             press(editor, key)
+            assert not editor.page.evaluate("Htx.awaitingSuggestions")
         press(editor, "Enter")
         assert editor.results() == before

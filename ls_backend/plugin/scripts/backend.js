@@ -61,11 +61,14 @@ export function dropLateAnswers() {
 
 /**
  * @param {() => Context | false} contextNow Called when the request's turn comes. False if it is no longer wanted.
+ * @param {AbortSignal} [cancelled] After it, nothing waits for the request, though it keeps its connection.
  * @returns {Promise<Outcome>}
  */
-export async function ask(contextNow) {
+export async function ask(contextNow, cancelled) {
   const request = { slowAt: 0 };
+  const stopWaiting = () => countRequest(-1);
   countRequest(+1);
+  cancelled?.addEventListener("abort", stopWaiting);
   try {
     while (inFlight.size >= MOST_IN_FLIGHT) await new Promise((resume) => waiting.push(() => resume(null)));
     const context = backendId !== null && contextNow();
@@ -77,7 +80,8 @@ export async function ask(contextNow) {
   } finally {
     inFlight.delete(request);
     waiting.shift()?.();
-    countRequest(-1);
+    cancelled?.removeEventListener("abort", stopWaiting);
+    if (!cancelled?.aborted) stopWaiting();
   }
 }
 

@@ -31,14 +31,19 @@ export function otherKind(region) {
  */
 export function convertRegion(annotation) {
   const state = stateOf(annotation);
-  state.queue = state.queue.then(answersSettled).then(() => convert(annotation));
+  // Another region may be selected by the time that its turn comes. With none, it means the answer on its way.
+  const selectedId = annotation.selectedRegions.length > 0 ? regionInHand(annotation)?.cleanId : undefined;
+  state.queue = state.queue.then(answersSettled).then(() => convert(annotation, selectedId));
   return state.queue;
 }
 
-/** @param {Annotation} annotation */
-async function convert(annotation) {
+/**
+ * @param {Annotation} annotation
+ * @param {string | undefined} selectedId
+ */
+async function convert(annotation, selectedId) {
   if (openAnnotation() !== annotation) return;
-  const region = regionInHand(annotation);
+  const region = selectedId ? regionNamed(annotation, selectedId) : regionInHand(annotation);
   if (!region) return showMessage(`${FAILED} Select one polygon or mask.`);
   const [result, { id, cleanId }, before] = [resultsOf(region), region, region.toJSON()];
   const context = { result, convert: { region_id: cleanId }, hypothesis: 0, neighbours: [] };

@@ -29,8 +29,8 @@ const stateOf = perAnnotation(() => ({
   reach: 0,
   /** @type {Set<Suggestion>} Of this search and those before it. */
   dropped: new Set(),
-  /** The editor's undo step when the suggestions last changed. */
-  step: 0,
+  /** @type {{step: number, toggled?: Suggestion}[]} The search and each click since, with the editor's undo step. */
+  changes: [],
 }));
 
 /**
@@ -39,7 +39,7 @@ const stateOf = perAnnotation(() => ({
  * @param {number} reach
  */
 export function offerFound(annotation, found, reach) {
-  Object.assign(stateOf(annotation), { found, reach, step: annotation.history.undoIdx });
+  Object.assign(stateOf(annotation), { found, reach, changes: [{ step: annotation.history.undoIdx }] });
 }
 
 /** @param {Annotation} annotation */
@@ -114,20 +114,24 @@ export const foundAt = (annotation, { image, position }) =>
  */
 export function toggleDropped(annotation, suggestion) {
   const state = stateOf(annotation);
-  if (!state.dropped.delete(suggestion)) state.dropped.add(suggestion);
-  state.step = annotation.history.undoIdx;
+  toggle(state.dropped, suggestion);
+  state.changes.push({ step: annotation.history.undoIdx, toggled: suggestion });
 }
 
+/** @type {(dropped: Set<Suggestion>, suggestion: Suggestion) => unknown} */
+const toggle = (dropped, suggestion) => dropped.delete(suggestion) || dropped.add(suggestion);
+
 /**
- * Takes back the last drop, or else the search, so that Ctrl+Z does not cost the annotator an example.
+ * Takes back the last click on a suggestion, or else the search, so that Ctrl+Z does not cost the annotator an example.
  * @param {Annotation} annotation
  * @returns {boolean} False if the annotation has changed since, and the key is the editor's.
  */
 export function undoFound(annotation) {
-  const { found, dropped, step } = stateOf(annotation);
-  if (!hasFound(annotation) || annotation.history.undoIdx > step) return false;
-  const last = [...dropped].at(-1);
-  if (last && found?.includes(last)) dropped.delete(last);
+  const { dropped, changes } = stateOf(annotation);
+  const last = changes.at(-1);
+  if (!last || !hasFound(annotation) || annotation.history.undoIdx > last.step) return false;
+  changes.pop();
+  if (last.toggled) toggle(dropped, last.toggled);
   else discardFound(annotation);
   return true;
 }

@@ -13,7 +13,7 @@ const FAILED = "No suggestions.";
 const LEAST_SCORE = 0.1;
 
 /** `search` stands for the one that is awaited. */
-const stateOf = perAnnotation(() => ({ search: /** @type {object | null} */ (null) }));
+const stateOf = perAnnotation(() => ({ search: /** @type {AbortController | null} */ (null) }));
 
 /** @param {Annotation} annotation */
 export const isSearching = (annotation) => stateOf(annotation).search !== null;
@@ -24,6 +24,7 @@ export const isSearching = (annotation) => stateOf(annotation).search !== null;
  */
 export function cancelSearch(annotation) {
   const wasSearching = isSearching(annotation);
+  stateOf(annotation).search?.abort();
   stateOf(annotation).search = null;
   return wasSearching;
 }
@@ -44,13 +45,13 @@ export function examplesIn(annotation) {
 /** @param {Annotation} annotation */
 export async function findSimilar(annotation) {
   if (isSearching(annotation)) return;
-  const [state, search] = [stateOf(annotation), {}];
+  const [state, search] = [stateOf(annotation), new AbortController()];
   const isWanted = () => state.search === search && openAnnotation() === annotation;
   state.search = search;
   try {
     // A box that was drawn a moment ago is meant as an example too.
     await answersSettled();
-    if (isWanted()) await askForSimilar(annotation, isWanted);
+    if (isWanted()) await askForSimilar(annotation, isWanted, search.signal);
   } finally {
     if (state.search === search) state.search = null;
   }
@@ -59,8 +60,9 @@ export async function findSimilar(annotation) {
 /**
  * @param {Annotation} annotation
  * @param {() => boolean} isWanted
+ * @param {AbortSignal} cancelled
  */
-async function askForSimilar(annotation, isWanted) {
+async function askForSimilar(annotation, isWanted, cancelled) {
   const examples = examplesIn(annotation);
   if (examples.length === 0) return showMessage(`${FAILED} Outline or select a polygon or mask first.`);
   // Read now, as undo may destroy the regions before the answer comes.
@@ -77,7 +79,7 @@ async function askForSimilar(annotation, isWanted) {
   };
   const result = object.regs.filter(isOutline).flatMap(resultsOf);
 
-  const outcome = await ask(() => isWanted() && { result, find_similar, hypothesis: 0, neighbours: [] });
+  const outcome = await ask(() => isWanted() && { result, find_similar, hypothesis: 0, neighbours: [] }, cancelled);
   if (!outcome || !isWanted()) return;
   if (!("results" in outcome)) return showMessage(`${FAILED} ${outcome.problem}`);
 

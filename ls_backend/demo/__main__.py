@@ -20,7 +20,7 @@ from polysnap.nn.pretrained import DINO, SAM
 FOLDER = Path(".demo").absolute()
 LABEL_STUDIO = Path(".venv-label-studio/bin/label-studio")
 WELCOME = """
-Ready. Log in as {email} with the password {password}
+Ready. Log in as {studio.email} with the password {studio.password}
 
 {links}
 
@@ -29,6 +29,11 @@ Ready. Log in as {email} with the password {password}
   3. Select the polygon and drag a wrong vertex onto the object's edge. The outline follows as you drag.
   4. Hover over the purple tool and pick the smart point. Click for a brush mask, and Alt-click to exclude.
   5. Go on to the third photo, the coins. Box two of them and press F to find the rest. Enter accepts them.
+
+For your own photos, create a project with a polygon or mask template. Then, in another shell in this folder:
+
+  source .demo/env    # Label Studio's address and token, which `prelabel` and `export` need too
+  .venv/bin/polysnap connect --update-config --backend-url {backend} --project NUMBER
 
 Ctrl-C stops both servers. Your annotations stay in {folder}."""
 
@@ -49,8 +54,8 @@ def main() -> None:
             f"  {title}: {studio.url}/projects/{_connected_project(studio.api, title, backend)}/data?labeling=1"
             for title in DEMO_PROJECTS
         ]
-        print(WELCOME.format(email=studio.email, password=studio.password, links="\n".join(links), folder=FOLDER))
-        sys.stdout.flush()
+        studio.write_variables(FOLDER / "env")
+        print(WELCOME.format(studio=studio, links="\n".join(links), backend=backend, folder=FOLDER), flush=True)
         signal.pause()
 
 

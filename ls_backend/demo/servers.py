@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shlex
 import socket
 import subprocess
 import sys
@@ -46,6 +47,11 @@ class Studio:
     def variables(self) -> dict[str, str]:
         """What a `polysnap` command needs in its environment to use this Label Studio."""
         return {"LABEL_STUDIO_URL": self.url, "LABEL_STUDIO_API_KEY": self.api.token}
+
+    def write_variables(self, file: Path) -> None:
+        """For a shell to source. Label Studio gives an account one token, and never shows it again in full."""
+        file.touch(mode=0o600)
+        file.write_text("".join(f"export {name}={shlex.quote(value)}\n" for name, value in self.variables.items()))
 
 
 def free_port(preferred: int = 0) -> int:

@@ -23,6 +23,7 @@ from polysnap import PolysnapError
 
 LEFT_OUT = "left-out.txt"
 NO_OUTLINES, NOT_OUTLINES = "tasks with no submitted polygon or mask", "boxes, points and unfinished polygons"
+SINGULAR = {NO_OUTLINES: "task with no submitted polygon or mask", NOT_OUTLINES: "box, point or unfinished polygon"}
 NAMED_IN_SUMMARY = 10
 
 
@@ -41,7 +42,8 @@ class Tally:
         for kind, number in self.unused.items():
             names = self.first_tasks[kind]
             more = " and more" * (len(names) > NAMED_IN_SUMMARY)
-            yield f"Left out {number} {kind}: {', '.join(names[:NAMED_IN_SUMMARY])}{more}."
+            what = SINGULAR[kind] if number == 1 else kind
+            yield f"Left out {number} {what}: {', '.join(names[:NAMED_IN_SUMMARY])}{more}."
         splits = ", ".join(f"{number} {split}" for split, number in self.images.items() if split)
         yield f"Exported {self.objects} objects on {self.images.total()} images{f' ({splits})' * bool(splits)}."
 

@@ -125,7 +125,7 @@ def test_what_is_left_out_is_counted_and_named(export, tmp_path):
     run = export([*tasks, task(5, []), task(6, depth=data_uri(b"broken"))])
     assert run.exit_code == 1 and "Exported 9 objects on 3 images." in run.stdout and "3 tasks, pictures" in run.stderr
     assert "Left out 2 tasks with no submitted polygon or mask: task 2, task 5." in run.stdout
-    assert "Left out 1 boxes, points and unfinished polygons: task 1." in run.stdout
+    assert "Left out 1 box, point or unfinished polygon: task 1." in run.stdout
     lines = (tmp_path / "set/left-out.txt").read_text().splitlines()
     assert [f"task {number}" in line for number, line in enumerate(lines, 1)] == [True] * 6
 

@@ -50,6 +50,15 @@ def saved_draft(editor):
     ).json()
 
 
+def test_a_draft_that_is_saved_right_after_the_release_holds_the_box_as_a_prompt(editor, scripted, start):
+    start()
+    # On a busy machine the editor's autosave is overdue at the release, and runs before any timer of the plugin's.
+    editor.page.evaluate(f"addEventListener('mouseup', () => window.draft = {ANNOTATION}.serializeAnnotation())")
+    draw_box(editor, (30, 30), (60, 60))
+    (box,) = (each for each in editor.page.evaluate("draft") if each["type"].startswith("rectangle"))
+    assert "polysnap_prompt" in box.get("meta", {})
+
+
 def test_each_suggestion_keeps_its_label_and_goes_with_its_prompt(editor, scripted, start):
     start(config=ready_config())
     editor.set_toggles(auto_accept=False)

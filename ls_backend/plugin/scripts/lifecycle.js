@@ -35,15 +35,23 @@ const ROLES = {
 };
 
 /**
+ * Never call from inside one of the editor's actions.
+ * @param {Annotation} annotation
+ */
+export function takeNewPrompts(annotation) {
+  for (const prompt of adoptPrompts(annotation)) {
+    if (markOf(prompt)?.role === "accept") startNextObject(annotation);
+    setTarget(annotation, prompt.id);
+  }
+}
+
+/**
  * Call while no gesture is under way, and never from inside one of the editor's actions.
  * @param {Annotation} annotation
  * @returns {Promise<void>[]} The requests that it started. Advance again after each.
  */
 export function advance(annotation) {
-  for (const prompt of adoptPrompts(annotation)) {
-    if (markOf(prompt)?.role === "accept") startNextObject(annotation);
-    setTarget(annotation, prompt.id);
-  }
+  takeNewPrompts(annotation);
   labelPrompts(annotation);
   withdrawStrayPoints(annotation);
 

@@ -16,7 +16,7 @@ import { underPointer } from "./hits.js";
 import { nextHypothesis } from "./hypotheses.js";
 import { KEYS, ownKey } from "./keys.js";
 import { isIdleForWantOfLabel, keepLabel } from "./labels.js";
-import { advance, holdUp } from "./lifecycle.js";
+import { advance, holdUp, takeNewPrompts } from "./lifecycle.js";
 import { refreshMarks } from "./marks.js";
 import { speedUpMasks } from "./masks.js";
 import { hideHint, showMessage, showNotice } from "./messages.js";
@@ -120,7 +120,9 @@ async function connect(manager) {
   manager.on(
     "lsf:entityCreate",
     guard((annotation, /** @type {Region} */ made) => {
-      if (!isPrompt(made)) setTarget(annotation, made.id);
+      // Before any timer. If the editor's autosave came first, the draft would hold an ordinary box or point.
+      if (isPrompt(made)) queueMicrotask(guard(takeNewPrompts));
+      else setTarget(annotation, made.id);
     }),
   );
   manager.on(

@@ -11,6 +11,7 @@ from support.plugin import (
     covered,
     draw_box,
     held_up,
+    hint,
     labels_of,
     message,
     near,
@@ -225,3 +226,12 @@ def test_the_label_stays_picked_and_with_none_the_editor_asks(editor, new_projec
     editor.drag((10, 10), (20, 20))
     saved = editor.submit(lambda: editor.page.keyboard.press("Control+Enter"))
     assert (types_of(saved), labels_of(saved)) == (["polygon"], ["Animal"])
+
+
+def test_the_hint_leaves_the_toolbar_free(editor, scripted, start):
+    start()
+    editor.pick_smart_tool("point")
+    click(editor, (45, 45))
+    hint(editor).get_by_role("button", name="Find similar").wait_for()
+    bar, toolbar = hint(editor).bounding_box(), editor.page.locator(".lsf-toolbar").bounding_box()
+    assert 0 <= bar["x"] <= toolbar["x"] - bar["width"] + 1

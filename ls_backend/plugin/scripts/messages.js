@@ -68,7 +68,11 @@ export function showHint(text, imageArea, buttons, slider) {
     hintSlider.oninput = () => onSlide(hintSlider.valueAsNumber);
   }
   if (!hint.isConnected) document.body.append(hint);
-  hint.style.left = `${Math.max(imageArea.left + imageArea.width / 2, hint.offsetWidth / 2)}px`;
+  // It can be wider than the image, and its buttons would then take clicks that are meant for a tool.
+  const rightLimit = document.querySelector(".lsf-toolbar")?.getBoundingClientRect().left || innerWidth;
+  const halfWidth = hint.offsetWidth / 2;
+  const centre = Math.min(imageArea.left + imageArea.width / 2, rightLimit - halfWidth);
+  hint.style.left = `${Math.max(centre, halfWidth)}px`;
   hint.style.top = `${Math.min(imageArea.bottom + 6, innerHeight - ROOM_FOR_BOTTOM_BAR)}px`;
 }
 

@@ -28,7 +28,7 @@ class Prelabelling:
     """Is offered each task's first prediction, and says whether it sees to the storing."""
 
     def run(self, tasks: Iterable[Json], total: int) -> None:
-        with self.runner.report.showing(total, "tasks", "Pre-labelling"):
+        with self.runner.report.showing(total, "tasks", "Pre-labelling those that are open among"):
             self.runner.run(self._items(tasks))
 
     def show(self) -> None:

@@ -14,8 +14,13 @@ from polysnap.shapes import Points, Polygon
 WIDTHS = 1.5, 2.2, 3.2, 4.5
 """A crop's side as a multiple of its first box's. The narrowest that needs few enough crops is used."""
 USUAL_CROPS = 8
-SMALLEST_SHARE, MARGIN = 0.55, 0.06
+SMALLEST_SHARE, MARGIN = 0.55, 0.1
 """A box shares a crop if it is this share of the first one's size, and has a margin of this share of its own."""
+PADDING = 0.09
+"""Of a box's size, on each side. The detector's boxes run small, and the mask network cuts an object off at its box.
+
+Set on held-out pictures of the training sets, where it adds 0.01 to 0.04 IoU.
+"""
 LEAST_SIDE = 12
 """In pixels. A smaller box gets the crop of one this size."""
 
@@ -28,7 +33,9 @@ class OutlinesBoxes(Protocol):
 
 def outlined(frame: Frame, box: Points, crop: Crop, provider: OutlinesBoxes, options: Options) -> list[Polygon]:
     """The parts of the object in `box`, which is its left, top, right and bottom."""
-    prompt = Box(*box[:2].tolist(), *(box[2:] - box[:2]).tolist())
+    corners = box.reshape(2, 2)
+    low, high = (corners + PADDING * (corners - corners[::-1])).clip(*crop.corners)
+    prompt = Box(*low.tolist(), *(high - low).tolist())
     if not isinstance(provider, PolygonRnnProvider):
         return provider.polygons(frame, Prompt(prompt), options)
     return provider.polygons_in(frame, crop, prompt, options)

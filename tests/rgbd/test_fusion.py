@@ -73,6 +73,6 @@ def test_a_click_on_the_rim_and_an_alt_click_on_a_spill_keep_the_object(table, f
 
 def test_the_fusion_can_be_trained_again_and_stores_its_cues_by_name(table, frame, tmp_path):
     labelled = [LabelledFrame(frame, [table.owner == 0])]
-    fusion_fit.fit(labelled, labelled, None, seeds=range(4), steps=4).save(tmp_path / "fusion")
+    fusion_fit.fit(labelled, labelled, None, count=4, steps=4).save(tmp_path / "fusion")
     trained = FusionNetwork.load(tmp_path / "fusion")
     assert trained.cues == FusionNetwork.load().cues and trained.head[-1].weight.any()

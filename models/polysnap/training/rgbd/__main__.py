@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 from polysnap.nn.process import tune_process
-from polysnap.rgbd.fusion_network import FusionNetwork
 from polysnap.rgbd.logistic import write_coefficients
 from polysnap.training.rgbd import fusion_fit, similarity_fit
 from polysnap.training.rgbd.frames import coco_frames
@@ -23,16 +22,12 @@ parser.add_argument("--out", type=Path, required=True)
 parser.add_argument("--frames", type=int, help="How many to draw.")
 parser.add_argument("--steps", type=int, default=3000, help="Of the fusion's training.")
 parser.add_argument("--weights", type=Path, help="The mask network whose mistakes the fusion learns from.")
-parser.add_argument("--start", type=Path, help="A fusion to go on from. Give it another --seed, for new frames.")
-parser.add_argument("--seed", type=int, default=fusion_fit.FIRST_SEED, help="Of the fusion's first frame.")
 arguments = parser.parse_args()
 
 tune_process()
 photos = list(islice(coco_frames(arguments.photos), PHOTOS))
 real = [frame for folder in arguments.rgbd_sets for frame in coco_frames(folder)]
 if arguments.model == "fusion":
-    seeds = range(arguments.seed, arguments.seed + (arguments.frames or 800))
-    start = FusionNetwork.load(arguments.start) if arguments.start else None
-    fusion_fit.fit(real, photos, arguments.weights, seeds, arguments.steps, start).save(arguments.out)
+    fusion_fit.fit(real, photos, arguments.weights, arguments.frames or 800, arguments.steps).save(arguments.out)
 else:
     write_coefficients(similarity_fit.fit(real, photos, arguments.frames or similarity_fit.SCENES), arguments.out)

@@ -136,17 +136,12 @@ def _turned(sample: Sample, random: Generator) -> Sample:
 
 
 def fit(
-    real: Sequence[LabelledFrame],
-    photos: Sequence[LabelledFrame],
-    weights: Path | None,
-    seeds: range,
-    steps: int,
-    start: FusionNetwork | None = None,
+    real: Sequence[LabelledFrame], photos: Sequence[LabelledFrame], weights: Path | None, count: int, steps: int
 ) -> FusionNetwork:
-    """On a frame a seed. The second half are prompted with a first fusion at work, so that its mistakes are met."""
-    recorder = Recorder(weights, start, np.random.default_rng(seeds.start))
-    for half, share in ((seeds[: len(seeds) // 2], 0.25), (seeds[len(seeds) // 2 :], 0.75)):
-        for each in frames(real, photos, half):
+    """On `count` frames. The second half are prompted with a first fusion at work, so that its mistakes are met too."""
+    recorder = Recorder(weights, None, np.random.default_rng(0))
+    for half, share in enumerate((0.25, 0.75)):
+        for each in frames(real, photos, range(FIRST_SEED + half * count // 2, FIRST_SEED + (half + 1) * count // 2)):
             recorder.record(*each)
         network = recorder.network = recorder.network or FusionNetwork(recorder.names)
         train(network, recorder.samples, round(share * steps), recorder.random)

@@ -37,8 +37,6 @@ def ground_frame(seed: int, photos: Sequence[LabelledFrame]) -> LabelledFrame:
     relief = blur(relief, random.uniform(0.4, 1.5)).astype(np.float64)
     if not is_photo:
         rgb = _shaded(rgb, relief / height, owner >= 0, random)
-        if random.random() < 0.5:  # Ground sags round a pit, and stereo matching smears it further.
-            relief = relief + random.uniform(0.5, 3) * blur(relief, random.uniform(5, 22))
 
     depth = np.exp(ground + relief).astype(np.float32)
     scene = Rendering(
@@ -61,11 +59,8 @@ def _blob(random: Generator) -> Flags:
     radius = np.exp(random.uniform(np.log(9), np.log(55)))
     y, x = np.indices(SHAPE) - (random.uniform(0.1, 0.9, 2) * SHAPE)[:, None, None]
     turned = (x + 1j * y) * np.exp(1j * random.uniform(0, np.pi)) / radius
-    slimness = random.uniform(1, 2)
-    if random.random() < 0.35:  # A rut or a crack: long, and bent.
-        turned, slimness = (turned + 1j * random.normal(0, 0.15) * turned.real**2) / 1.5, random.uniform(2, 4.5)
     ragged = random.uniform(0.03, 0.22) * _noise(random, radius / 1.5) + 0.04 * _noise(random, radius / 5)
-    inside = np.hypot(turned.real, turned.imag * slimness) + ragged < 1
+    inside = np.hypot(turned.real, turned.imag * random.uniform(1, 2)) + ragged < 1
     _, parts, stats, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8))
     return np.asarray(parts == 1 + np.append(stats[1:, cv2.CC_STAT_AREA], 0).argmax())
 

@@ -143,7 +143,7 @@ def _supervise(order: Order, lock: TextIO, say: Callable[[str], None]) -> None:
         [sys.executable, "-P", "-m", WORKER],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=SLEEPING_THREADS | dict(os.environ),
+        env=SLEEPING_THREADS | dict(os.environ) | {"GOMP_SPINCOUNT": "0"},  # Not the server's own.
         pass_fds=[lock.fileno()],
         start_new_session=True,
     ) as worker:

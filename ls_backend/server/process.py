@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import multiprocessing
+import os
 import signal
 import socket
 import sys
@@ -13,6 +14,11 @@ from ls_backend.settings import Settings
 from polysnap import PolysnapError
 
 STOP_SECONDS = 10
+SPINS = "3000"
+"""How long a waiting thread of torch spins before it sleeps.
+
+With OpenMP's 300,000 a box takes 1.6 times as long on busy cores, and with none a fifth longer on idle ones.
+"""
 
 log = logging.getLogger("polysnap")
 
@@ -56,6 +62,8 @@ def _why_not_ready(status: int | None) -> str:
 def _work(settings: Settings, listener: socket.socket, no_auth: bool, tell_ready: Connection) -> None:
     _set_up_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", SPINS)  # It is read when torch is imported.
     from ls_backend.server import worker  # Only this process needs the models.
 
     worker.run(settings, listener, no_auth, lambda: tell_ready.send(True))

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
+import crowds
 import in_browser
 import in_commands
 import in_python
@@ -29,7 +30,9 @@ PARTS = {
     "commands": in_commands.commands,
     "browser": in_browser.gestures,
     "live": live.previews,
-    "python": in_python.calls,  # Last, as loading the model changes this process's allocator and threads.
+    # Last, as loading the model changes this process's allocator and threads.
+    "python": in_python.calls,
+    "crowds": crowds.searches,
 }
 
 parser = argparse.ArgumentParser("speed", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

@@ -50,7 +50,7 @@ def annotate(door, photo, setup, timing):
         door.outline(np.add(first, 0.2))
     with timing("Later box, as a brush"):
         door.paint(np.add(first, 0.1))
-    if ring is not None and setup.provider != "fcm-eccl":  # It has no notion of a vertex.
+    if ring is not None:
         for index, target in pulls(ring):
             with timing("Drag"):
                 door.drag(np.vstack([ring[:index], target, ring[index + 1 :]]), index, ring[index])

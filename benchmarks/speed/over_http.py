@@ -79,28 +79,28 @@ class HttpDoor:
         self.size, self.config = photo.size, wire.with_options(provider=setup.provider)
 
     def outline(self, bounds):
-        results = self._ask(wire.box(list(bounds), size=self.size))
+        results = self.ask(wire.box(list(bounds), size=self.size))
         return np.array(results[0]["value"]["points"]) if results else None
 
     def paint(self, bounds):
-        self._ask(wire.box(list(bounds), size=self.size), self.config.replace("<Polygon ", "<Ellipse "))
+        self.ask(wire.box(list(bounds), size=self.size), self.config.replace("<Polygon ", "<Ellipse "))
 
     def drag(self, ring, index, origin):
         edit = {"region_id": "outline", "index": index, "from": origin.tolist(), "pinned": [index]}
-        self._ask(wire.polygon(ring.tolist(), size=self.size), vertex_edit=edit)
+        self.ask(wire.polygon(ring.tolist(), size=self.size), vertex_edit=edit)
 
     def click(self, points, previous):
         prompts = [each for n, xy in enumerate(points) for each in wire.point(2 * xy, f"point{n}", size=self.size)]
         refine = {"region_id": previous[0]["id"], "result": previous} if previous else None
-        return self._ask(prompts, refine=refine)
+        return self.ask(prompts, refine=refine)
 
     def nearest(self):
         self._post(wire.batch_body(self.config.replace("<Brush ", '<Brush model_nearest="Object" '), [self.data]))
 
     def prepare(self):
-        self._ask([], prepare={"to_name": "image"})
+        self.ask([], prepare={"to_name": "image"})
 
-    def _ask(self, results, config=None, **context):
+    def ask(self, results, config=None, **context):
         return self._post(wire.predict_body(results, config or self.config, self.data, complete=True, **context))
 
     def _post(self, body):

@@ -67,18 +67,18 @@ def photos(megapixels, folder, with_depth):
     """Every size shows the same scenes, so that only the size differs. A folder's photos stand in for colour alone."""
     size = SIZES[megapixels]
     if with_depth:
-        return [Photo("depth", size, DEPTH_OBJECTS, _enlarged(sample("motorcycle_left.png")[1], size), _depth_png())]
+        return [Photo("depth", size, DEPTH_OBJECTS, enlarged(sample("motorcycle_left.png")[1], size), _depth_png())]
     if folder:
         files = [file.read_bytes() for file in photo_files(folder)]
-        return [Photo("own", size, UNKNOWN_OBJECTS, _enlarged(file, size)) for file in files]
-    return [Photo("sample", size, objects, _enlarged(sample(name)[1], size)) for name, objects in OBJECTS.items()]
+        return [Photo("own", size, UNKNOWN_OBJECTS, enlarged(file, size)) for file in files]
+    return [Photo("sample", size, objects, enlarged(sample(name)[1], size)) for name, objects in OBJECTS.items()]
 
 
 def photo_files(folder, most=12):
     return sorted(file for file in Path(folder).glob("*") if file.suffix.lower() in PHOTO_ENDINGS)[:most]
 
 
-def _enlarged(content, size):
+def enlarged(content, size):
     rgb = cv2.resize(decode_picture(content), size, interpolation=cv2.INTER_CUBIC)
     tile = np.random.default_rng(0).normal(0, GRAIN, (GRAIN_TILE, GRAIN_TILE, 3)).round().astype(np.int8)
     grain = np.pad(tile, [(0, size[1]), (0, size[0]), (0, 0)], mode="wrap")[: size[1], : size[0]]

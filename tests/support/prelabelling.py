@@ -6,15 +6,17 @@ from typer.testing import CliRunner
 from ls_backend.commands.cli import app
 from polysnap import Polygon
 from polysnap.providers.registry import Registry
+from polysnap.similar.outlines import PADDING
 from support.crowds import SIZE, crowd, matches
 from support.wire import encoded, polygon
 
 
 class BoxProvider:
-    """A box is its own outline, which is near enough for discs and squares."""
+    """A box less its padding is its own outline, which is near enough for discs and squares."""
 
     def polygons(self, frame, prompt, options=None):
-        return [Polygon(prompt.box.corners, 0.9)]
+        corners = prompt.box.corners
+        return [Polygon(corners.mean(0) + (corners - corners.mean(0)) / (1 + 2 * PADDING), 0.9)]
 
 
 def use_box_provider(monkeypatch):

@@ -134,3 +134,14 @@ def test_importing_the_package_does_not_import_torch():
 def test_a_picture_is_labelled_with_pairs(objects):
     with pytest.raises(PolysnapError, match="pairs of a label"):
         LabelledPicture.of(Frame(np.zeros((9, 9, 3), np.uint8)), objects)
+
+
+def test_touching_objects_come_apart_with_depth_too():
+    frame, objects = crowd(seed=1)
+    y, x = np.indices(frame.rgb.shape[:2])
+    heights = [
+        16**2 - (x - across) ** 2 - (y - down) ** 2 for across, down in (d.points.mean(0) for d in objects["disc"])
+    ]
+    depth = (1000 - 3 * np.sqrt(np.max(heights, axis=0).clip(0))).astype(np.float32)
+    found = polysnap.find_similar(Frame(frame.rgb, depth), objects["disc"][:2], polysnap.load("auto"))
+    assert matches(found, objects["disc"][-2:]) == 2

@@ -35,6 +35,8 @@ def test_a_boundary_is_followed_the_drags_way_and_against_it_only_if_allowed(see
     ring = circle(0, 0, 100, 20) * np.random.default_rng(seed).uniform(0.8, 1.2, (20, 1))
     origin, ring[0] = tuple(ring[0]), ring[0] * factor
     old, whole = shapely.Polygon(ring), shapely.Polygon(BOUNDARY)
+    one_way = shapely.Polygon(asked_for(Drag(ring, 0, origin), BOUNDARY, np.inf, np.inf)).buffer(0)
+    assert (old - one_way if factor > 1 else one_way - old).area < 0.001 * old.area
     for least_against, expected in [(np.inf, old | whole if factor > 1 else old & whole), (0, whole)]:
         new = shapely.Polygon(asked_for(Drag(ring, 0, origin), BOUNDARY, np.inf, least_against)).buffer(0)
         assert (new ^ expected).area < 0.002 * old.area

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from polysnap.geometry.rings import (
     closed,
@@ -61,16 +62,20 @@ def asked_for(drag: Drag, boundary: Points, reach: float, least_against: float) 
     They go the drag's way and begin within `reach` of the vertex, or go against it and are over `least_against` thick.
     """
     new, old = (shapely.make_valid(shapely.Polygon(ring), method="structure") for ring in (boundary, drag.points))
-    order = 1 if is_adding(drag) else -1
-    along, against = [shapely.get_parts(new - old), shapely.get_parts(old - new)][::order]
-    is_along_taken = shapely.distance(along, shapely.Point(drag.points[drag.index])) <= reach
-    is_against_taken = np.array([2 * each.area / (each.length or 1) > least_against for each in against], np.bool_)
-    # A part that lies outside the polygon stays if it is taken, and one inside stays if it is not.
-    staying = [*along[is_along_taken == (order > 0)], *against[is_against_taken != (order > 0)]]
+    outside, inside = shapely.get_parts(new - old), shapely.get_parts(old - new)
+    vertex = shapely.Point(drag.points[drag.index])
+    if is_adding(drag):
+        staying = [*outside[shapely.distance(outside, vertex) <= reach], *inside[_thickness(inside) <= least_against]]
+    else:
+        staying = [*inside[shapely.distance(inside, vertex) > reach], *outside[_thickness(outside) > least_against]]
     largest = max(shapely.get_parts(shapely.union_all([new & old, *staying])), key=shapely.area, default=None)
     if largest is None or not largest.area:
         return boundary
     return resampled(shapely.get_coordinates(largest.exterior), len(boundary) + 1)[:-1]
+
+
+def _thickness(parts: NDArray[np.object_]) -> NDArray[np.float64]:
+    return np.array([2 * each.area / (each.length or 1) for each in parts])
 
 
 def nearest_part(parts: list[Points], ring: Points) -> Points:

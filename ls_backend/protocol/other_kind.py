@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import reduce
+from itertools import cycle
 
 import cv2
 import numpy as np
@@ -9,24 +10,33 @@ import numpy as np
 from polysnap import Mask, Polygon, PolysnapError
 from polysnap.geometry.bridges import area_of, joined, separated
 from polysnap.geometry.outlines import MOST_DRAWN_PARTS, drawn_parts, polygon_to_mask, rasterise
+from polysnap.shapes import Points
 
 LEAST_HOLE = 0.001
-"""As a share of the mask's area. Each hole costs a bridge, which a gap between two strokes is not worth."""
+"""As a share of the mask's area, for islands too. Each costs a bridge, which a gap between two strokes is not worth."""
 
 
 def as_polygon(mask: Mask, detail: float) -> Polygon | None:
-    """One ring, with the mask's parts and sizeable holes on bridges."""
-    parts = drawn_parts(mask, detail, MOST_DRAWN_PARTS + 1)
-    if len(parts) > MOST_DRAWN_PARTS:
-        raise PolysnapError(f"The mask has over {MOST_DRAWN_PARTS} parts, which is too many for one polygon.")
-    if not parts:
-        return None
+    """One ring, with the mask's parts, its sizeable holes and the islands in those on bridges."""
+    parts, holes = [part.points for part in drawn_parts(mask, detail, MOST_DRAWN_PARTS + 1)], list[Points]()
+    layer, least = mask, LEAST_HOLE * mask.pixels.sum()
+    for rings in cycle((holes, parts)):
+        if max(len(parts), len(holes)) > MOST_DRAWN_PARTS:
+            kind = "parts" if len(parts) > len(holes) else "holes"
+            raise PolysnapError(f"The mask has over {MOST_DRAWN_PARTS} {kind}, which is too many for one polygon.")
+        layer = _enclosed(layer)
+        found = drawn_parts(layer, detail, MOST_DRAWN_PARTS + 1)
+        if not (sizeable := [each.points for each in found if area_of([each.points]).area >= least]):
+            break
+        rings.extend(sizeable)
+    return Polygon(joined(parts, holes), mask.score) if parts else None
+
+
+def _enclosed(mask: Mask) -> Mask:
+    """The background that the mask cuts off from the outside."""
     background = np.pad(~mask.pixels, 1, constant_values=True).astype(np.uint8)
     cv2.floodFill(background, None, (0, 0), (0,))
-    holes = drawn_parts(Mask(background[1:-1, 1:-1] > 0, mask.left, mask.top), detail)
-    least = LEAST_HOLE * mask.pixels.sum()
-    kept = [hole.points for hole in holes if area_of([hole.points]).area >= least]
-    return Polygon(joined([part.points for part in parts], kept), mask.score)
+    return replace(mask, pixels=background[1:-1, 1:-1] > 0)
 
 
 def as_mask(polygon: Polygon, size: tuple[int, int]) -> Mask | None:

@@ -72,6 +72,17 @@ def test_a_mask_of_many_things_keeps_them_all(pixels):
     assert (back ^ pixels).sum() < 0.1 * dots(40).sum()
 
 
-def test_a_mask_of_too_many_parts_is_refused():
-    with pytest.raises(PolysnapError, match="over 300 parts"):
-        as_polygon(Mask(dots(301)), 1)
+@given(st.integers(2, 6), st.integers(8, 14))
+def test_rings_inside_rings_survive_both_ways(count, width):
+    distance = np.hypot(*(np.indices((180, 180)) - 89.5))
+    pixels = (distance < count * width) & ((count - distance // width) % 2 == 1)
+    ring = as_polygon(Mask(pixels), 2)
+    assert shapely.Polygon(ring.points).is_valid
+    assert [len(each) for each in separated(ring.points)] == [(count + 1) // 2, count // 2]
+    assert (as_mask(ring, (180, 180)).in_frame(180, 180) ^ pixels).sum() < 0.1 * pixels.sum()
+
+
+@pytest.mark.parametrize(("kind", "pixels"), [("parts", dots(301)), ("holes", ~dots(301))], ids=["parts", "holes"])
+def test_a_mask_of_too_many_things_is_refused(kind, pixels):
+    with pytest.raises(PolysnapError, match=f"over 300 {kind}"):
+        as_polygon(Mask(pixels), 1)

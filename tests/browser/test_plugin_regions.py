@@ -73,6 +73,23 @@ def test_a_box_can_start_on_a_polygon_and_the_nearest_regions_go_with_it(editor,
     assert len(scripted.contexts[-1]["neighbours"]) == 24
 
 
+def test_a_painted_mask_is_a_neighbour_as_it_stands(editor, scripted, start):
+    start()
+    editor.page.get_by_label("brush-tool").click()
+    editor.pick_label("Object")
+    editor.drag((30, 30), (50, 30))
+    editor.wait_for(f"{ANNOTATION}.selectedRegions.length === 1")
+    editor.drag((50, 40), (50, 70))
+    editor.wait_for(f"{ANNOTATION}.regions[0].touches.length === 2")
+    press(editor, "Escape")
+
+    editor.pick_smart_tool("box")
+    editor.pick_label("Object")
+    draw_box(editor, (52, 60), (75, 80))
+    (neighbour,) = scripted.contexts[-1]["neighbours"]
+    assert covered(neighbour, (40, 30), (50, 60), (40, 60)) == [True, True, False]
+
+
 def test_a_key_steps_through_hypotheses_and_the_origin_tells_who_drew(editor, scripted, start):
     start(config=ready_config())
     draw_box(editor, (30, 30), (60, 60))

@@ -1,7 +1,7 @@
 // The finished regions near a prompt, with which its outline should share borders.
 
 import { NEIGHBOURS } from "./constants.js";
-import { isBareMask, isPolygon, resultsOf } from "./regions.js";
+import { isOutline, resultsOf } from "./regions.js";
 
 // In percent of the picture. A box says how far its object goes, and a point does not.
 const REACH = { box: 3, point: 25 };
@@ -23,20 +23,31 @@ export function neighboursOf(annotation, subject) {
   }));
   return () => {
     let bytes = 0;
-    return (
-      annotation.regions
-        .filter((region) => region.object === object && (region.item_index ?? 0) === (item_index ?? 0))
-        // Brush strokes would have to be drawn at the photo's full size first.
-        .filter((region) => !ids.includes(region.id) && (isPolygon(region) || isBareMask(region)))
-        .map((region) => ({ region, bounds: region.bboxCoords }))
-        .filter(({ bounds }) => areas.some((area) => gap(area.bounds, bounds) <= area.reach))
-        .map(({ region, bounds }) => ({ region, distance: Math.min(...areas.map((area) => gap(area.bounds, bounds))) }))
-        .sort((a, b) => a.distance - b.distance)
-        .filter(({ region }) => !region.rle || (bytes += region.rle.length) <= RLE_BYTES)
-        .slice(0, NEIGHBOURS)
-        .flatMap(({ region }) => resultsOf(region).filter(({ type }) => /^(polygon|brush)/.test(type)))
-    );
+    return annotation.regions
+      .filter((region) => region.object === object && (region.item_index ?? 0) === (item_index ?? 0))
+      .filter((region) => !ids.includes(region.id) && isOutline(region))
+      .map((region) => ({ region, bounds: region.bboxCoords }))
+      .filter(({ bounds }) => areas.some((area) => gap(area.bounds, bounds) <= area.reach))
+      .map(({ region, bounds }) => ({ region, distance: Math.min(...areas.map((area) => gap(area.bounds, bounds))) }))
+      .sort((a, b) => a.distance - b.distance)
+      .slice(0, NEIGHBOURS)
+      .flatMap(({ region }) => shapesOf(region))
+      .filter(({ value }) => !value.rle || (bytes += value.rle.length) <= RLE_BYTES);
   };
+}
+
+/** @type {WeakMap<RegionSnapshot, Result[]>} */
+const shapes = new WeakMap();
+
+/**
+ * Kept until the region changes, as brush strokes are drawn at the photo's full size to be encoded.
+ * @param {Region} region
+ */
+function shapesOf(region) {
+  const snapshot = region.toJSON();
+  const found = shapes.get(snapshot) ?? resultsOf(region).filter(({ type }) => /^(polygon|brush)/.test(type));
+  shapes.set(snapshot, found);
+  return found;
 }
 
 /**

@@ -23,6 +23,7 @@ from polysnap.segmenter.image_encoder import ImageEncoder
 from polysnap.training import annotator
 from polysnap.training.examples import DataMix, ExamplePool
 from polysnap.training.fine_tune import fine_tune, split_by_image
+from polysnap.training.muon import Muon
 from polysnap.training.stage import JointStage
 from support.shapes import box_prompt, circle, disc, overlap, painted
 
@@ -143,3 +144,18 @@ def test_the_simulated_annotator_drags_onto_the_edge_and_leaves_pins():
         pins = np.vstack([pins, pin])
     assert np.hypot(*(pins - (200, 150)).T) == pytest.approx(np.full(6, 80), abs=0.8)
     assert not pairwise_distances(pins, ring).min(1).any()
+
+
+@pytest.mark.parametrize("shape", [(24, 90), (90, 24)])
+def test_muon_takes_the_steps_of_torchs_own(shape):
+    start, *gradients = torch.randn(5, *shape, generator=torch.Generator().manual_seed(0))
+    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+    optimisers = [
+        Muon([{"params": [ours], "lr": 0.1}], weight_decay=0.05),
+        torch.optim.Muon([theirs], lr=0.1, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for gradient in gradients:
+        ours.grad = theirs.grad = gradient
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.04 * (theirs - start).norm()

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from polysnap.training.muon import Muon
+
 WARM_UP_STEPS, DECAY_SHARE = 60, 0.8
 
 
@@ -39,7 +41,7 @@ class MuonAndAdam:
             return [{"params": each, "peak": rate} for (kind, rate), each in groups.items() if kind == matrices]
 
         self.parts = [
-            torch.optim.Muon(grouped(True), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+            Muon(grouped(True), weight_decay=0.05),
             torch.optim.AdamW(grouped(False), betas=(0.9, 0.99), weight_decay=0.02, fused=True),
         ]
 

@@ -4,12 +4,11 @@ from dataclasses import replace
 from functools import reduce
 from itertools import cycle
 
-import cv2
 import numpy as np
 
 from polysnap import Mask, Polygon, PolysnapError
 from polysnap.geometry.bridges import area_of, joined, separated
-from polysnap.geometry.outlines import MOST_DRAWN_PARTS, drawn_parts, polygon_to_mask, rasterise
+from polysnap.geometry.outlines import MOST_DRAWN_PARTS, drawn_parts, enclosed, polygon_to_mask, rasterise
 from polysnap.shapes import Points
 
 LEAST_HOLE = 0.001
@@ -24,19 +23,12 @@ def as_polygon(mask: Mask, detail: float) -> Polygon | None:
         if max(len(parts), len(holes)) > MOST_DRAWN_PARTS:
             kind = "parts" if len(parts) > len(holes) else "holes"
             raise PolysnapError(f"The mask has over {MOST_DRAWN_PARTS} {kind}, which is too many for one polygon.")
-        layer = _enclosed(layer)
+        layer = enclosed(layer)
         found = drawn_parts(layer, detail, MOST_DRAWN_PARTS + 1)
         if not (sizeable := [each.points for each in found if area_of([each.points]).area >= least]):
             break
         rings.extend(sizeable)
     return Polygon(joined(parts, holes), mask.score) if parts else None
-
-
-def _enclosed(mask: Mask) -> Mask:
-    """The background that the mask cuts off from the outside."""
-    background = np.pad(~mask.pixels, 1, constant_values=True).astype(np.uint8)
-    cv2.floodFill(background, None, (0, 0), (0,))
-    return replace(mask, pixels=background[1:-1, 1:-1] > 0)
 
 
 def as_mask(polygon: Polygon, size: tuple[int, int]) -> Mask | None:

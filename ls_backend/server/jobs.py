@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -54,11 +55,12 @@ class Prompted(Job):
         return replace(prompt, neighbours=self.neighbours.around(prompt, self.place, size))
 
     def segment(self, provider: Provider, frame: Frame) -> Polygon | Mask | None:
-        prompt = self.prompt(frame)
+        prompt, options = self.prompt(frame), self.tag.options
+        find_mask = partial(provider.mask, frame, prompt, options)
         if self.tag.kind in RINGS:
-            found = provider.polygons(frame, prompt, self.tag.options)
-            return parts.whole(found, prompt) if found else None
-        mask = provider.mask(frame, prompt, self.tag.options)
+            found = provider.polygons(frame, prompt, options)
+            return parts.pierced(parts.whole(found, prompt), prompt, find_mask, options.detail) if found else None
+        mask = find_mask()
         return mask if mask and mask.pixels.any() else None
 
 

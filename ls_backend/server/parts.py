@@ -7,8 +7,9 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from polysnap import Drag, Polygon, Prompt
+from polysnap import Drag, Mask, Polygon, Prompt
 from polysnap.geometry.bridges import TOLERANCE, area_of, joined, ring_of, separated
+from polysnap.geometry.outlines import drawn_parts, enclosed
 from polysnap.geometry.rings import is_simple
 from polysnap.shapes import Points
 
@@ -68,6 +69,17 @@ def whole(parts: Sequence[Polygon], prompt: Prompt) -> Polygon:
             islands = [each for each in islands if len(emptied.query(shapely.Polygon(each), "within"))]
             ring = joined([ring, *islands], [shapely.get_coordinates(each)[:-1] for each in kept])
     return Polygon(ring, parts[0].score)
+
+
+def pierced(polygon: Polygon, prompt: Prompt, segment: Callable[[], Mask | None], detail: float) -> Polygon:
+    """A provider's polygons fill holes. Those that an Alt-click asks for are taken from its mask."""
+    area = shapely.Polygon(polygon.points)
+    clicks = shapely.points(np.reshape([(each.x, each.y) for each in prompt.clicks if not each.positive], (-1, 2)))
+    if not len(ignored := clicks[shapely.contains(area, clicks)]) or not (mask := segment()):
+        return polygon
+    holes = [hole.points for hole in drawn_parts(enclosed(mask), detail)]
+    asked = [hole for hole in holes if shapely.contains(shapely.Polygon(hole), ignored).any()]
+    return Polygon(joined([polygon.points], asked), polygon.score)
 
 
 def _joinings(parts: list[Points], holes: list[Points], dragged: int) -> Iterator[Points]:

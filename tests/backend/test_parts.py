@@ -93,6 +93,16 @@ def test_refining_keeps_a_hole_unless_it_is_clicked(client, click, counts):
     assert [len(each) for each in rings_of(client.ask(point(click), refine=refine))] == counts
 
 
+def test_an_alt_click_opens_the_hole_that_it_is_in_and_no_other(client, uploads):
+    rgb, other = picture(), (26, 24, 29, 28)
+    rgb[mask_of(HOLE) | mask_of(other)] = 0
+    uploads.files[UPLOAD] = encoded(rgb)
+    clicks = point((11, 21, 13, 23)) + point(HOLE, "point2", positive=False)
+    (part,), (hole,) = rings_of(client.ask(clicks, refine={"region_id": "outline", "result": polygon(region([RED]))}))
+    assert hole.symmetric_difference(shapely.box(*HOLE)).area < 0.05 * hole.area
+    assert part.symmetric_difference(shapely.box(*RED)).area < 0.05 * part.area
+
+
 def test_the_crossings_of_a_scribble_are_never_worked_out(client, provider, monkeypatch):
     """They grow with the square of its vertices."""
     make_valid, most = shapely.make_valid, []

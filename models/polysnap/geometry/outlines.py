@@ -121,6 +121,13 @@ def drawn_parts(mask: Mask, detail: float, most: int = MOST_DRAWN_PARTS) -> list
     return polygons
 
 
+def enclosed(mask: Mask) -> Mask:
+    """The background that the mask cuts off from the outside."""
+    background = np.pad(~mask.pixels, 1, constant_values=True).astype(np.uint8)
+    cv2.floodFill(background, None, (0, 0), (0,))
+    return Mask(background[1:-1, 1:-1] > 0, mask.left, mask.top)
+
+
 def polygon_to_mask(polygon: Polygon, frame_size: tuple[int, int]) -> Mask:
     low = np.floor(polygon.points.min(0)).clip(0, np.subtract(frame_size, 1))
     high = np.ceil(polygon.points.max(0)).clip(low + 1, frame_size)

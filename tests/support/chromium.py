@@ -27,16 +27,29 @@ def chromium():
 
 
 @contextmanager
-def logged_in(browser, studio, blocked_urls=(), **options):
-    """An `Editor` in a fresh browser profile. Keywords go to Playwright's context."""
-    with browser.new_context(**{"viewport": {"width": 1400, "height": 900}, **options}) as profile:
+def profile_for(browser, studio):
+    """A fresh browser profile that is logged in."""
+    with browser.new_context(viewport={"width": 1400, "height": 900}) as profile:
         profile.set_default_timeout(90_000)
         cookies = log_in(studio.url, studio.email, studio.password).cookies
         profile.add_cookies([{"name": cookie.name, "value": cookie.value, "url": studio.url} for cookie in cookies])
-        page = profile.new_page()
-        page.on("dialog", lambda dialog: dialog.accept())
-        devtools = profile.new_cdp_session(page)
-        devtools.send("Network.enable")
-        # Asked for tips, Label Studio contacts GitHub, and no setting turns that off.
-        devtools.send("Network.setBlockedURLs", {"urls": ["*heidi-tips*", "*__lsa*", *blocked_urls]})
-        yield Editor(page, studio)
+        yield profile
+
+
+def editor_in(profile, studio, blocked_urls=()):
+    """In a new tab. Of the profile's past, only the login and the HTTP cache are left."""
+    page = profile.new_page()
+    page.on("dialog", lambda dialog: dialog.accept())
+    devtools = profile.new_cdp_session(page)
+    devtools.send("Storage.clearDataForOrigin", {"origin": studio.url, "storageTypes": "local_storage,indexeddb"})
+    devtools.send("Network.enable")
+    # Asked for tips, Label Studio contacts GitHub, and no setting turns that off.
+    devtools.send("Network.setBlockedURLs", {"urls": ["*heidi-tips*", "*__lsa*", *blocked_urls]})
+    return Editor(page, studio)
+
+
+@contextmanager
+def logged_in(browser, studio):
+    """An `Editor` in a profile of its own."""
+    with profile_for(browser, studio) as profile:
+        yield editor_in(profile, studio)

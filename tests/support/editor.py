@@ -15,6 +15,9 @@ class Editor:
     def __init__(self, page, studio):
         self.page, self.studio = page, studio
 
+    def close(self):
+        self.page.close()
+
     def open(self, project, task=None):
         self.page.goto(f"{self.studio.url}/projects/{project.id}/data?task={task or project.tasks[0]}")
         self.wait_until_ready()

@@ -19,7 +19,7 @@ spec:
           persistentVolumeClaim: {claimName: polysnap-models}
       containers:
         - name: backend
-          image: polysnap:0.2.0
+          image: polysnap:0.3.0
           envFrom:
             - secretRef: {name: polysnap}
           env:

@@ -33,7 +33,7 @@ def test_dino_matches_transformers(encoder):
 
 
 @torch.no_grad()
-@pytest.mark.parametrize(("side", "windows"), [(256, [8, 4, 16, 8]), (384, [8, 4, 12, 6])])
+@pytest.mark.parametrize(("side", "windows"), [(288, [8, 4, 18, 9]), (384, [8, 4, 12, 6])])
 def test_sam_matches_transformers(encoder, side, windows):
     config = Sam2Config.from_pretrained(SAM.repository, revision=SAM.revision)
     config.vision_config.backbone_config.window_size_per_stage = windows

@@ -33,8 +33,6 @@ def test_a_box_gives_the_object(model, outlined):
     assert overlap(model.polygons(frame, box_prompt(truth)), truth) > 0.88
 
 
-def test_a_few_clicks_give_the_object(model, outlined, request):
-    if "camera" in request.node.name:
-        request.applymarker(pytest.mark.xfail(reason="Alt-clicks deep in the man's coat only make holes in it."))
+def test_a_few_clicks_give_the_object(model, outlined):
     frame, truth = outlined
     assert max(click_ious(lambda prompt: model.mask(frame, prompt), truth)[:6]) > 0.85

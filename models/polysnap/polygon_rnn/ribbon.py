@@ -83,6 +83,8 @@ class Ribbon:
             near = np.flatnonzero(np.abs(self.centres - pin).max(1) < COLUMNS * self.spacing)
             cues[near, :, 6] += 3 * np.exp(-np.square((places[near] - pin) / self.spacing).sum(-1) / 4)
         cues[..., 7] = OFFSETS / 8
-        cues[..., 8] = np.clip(math.log(self.spacing), -1, 1)
+        # A large object passes for one of a pixel a column. Few photos to learn from have any larger, and on held-out
+        # ones at four times their size, the true spacing cost 0.03 of fine boundary IoU.
+        cues[..., 8] = np.clip(math.log(self.spacing / max(1, spacing_for(diagonal))), -1, 1)
         cues[..., 9] = np.clip(math.log(self.spacing * COLUMNS_PER_DIAGONAL / diagonal), -1, 2)
         return cues

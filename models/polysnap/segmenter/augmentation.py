@@ -11,7 +11,7 @@ from polysnap.segmenter.prediction import MaskPrediction
 from polysnap.shapes import Points
 
 UNSURE = 0.77
-"""A lower score is worth the time of a second crop. Set on held-out COCO photos, where about a third are under it."""
+"""A lower score is worth the time of a second crop. Set on held-out COCO photos, where a seventh are under it."""
 CONTEXT, CONTEXT_PIXELS, MOST_STRETCH = 1.15, 8, 1.5
 
 

@@ -30,8 +30,8 @@ CACHE_BYTES, MOST_ENCODERS = 128 << 20, 3
 class InputSize(NamedTuple):
     """What a mask network was trained on: pixels across SAM's input, and patches across DINOv2's."""
 
-    side: int = 384
-    patches: int = 16
+    side: int = 288
+    patches: int = 12
 
 
 class Features(NamedTuple):
